@@ -1,0 +1,33 @@
+# Third-party libraries, as the targets deps::fmt, deps::sqlite and deps::coin besides their own.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(COWATT_TOML_INCLUDE toml++/toml.h REQUIRED)
+find_path(COWATT_BOOST_INCLUDE boost/math/distributions/students_t.hpp REQUIRED)
+find_path(COWATT_SQLITE_INCLUDE sqlite3.h REQUIRED)
+pkg_check_modules(COIN REQUIRED cbc)
+
+foreach(name fmt sqlite coin toml boost)
+  add_library(deps::${name} INTERFACE IMPORTED)
+endforeach()
+target_include_directories(deps::toml INTERFACE "${COWATT_TOML_INCLUDE}")
+target_include_directories(deps::boost INTERFACE "${COWATT_BOOST_INCLUDE}")
+target_include_directories(deps::sqlite INTERFACE "${COWATT_SQLITE_INCLUDE}")
+target_include_directories(deps::coin INTERFACE ${COIN_INCLUDE_DIRS})
+
+if(COWATT_STATIC)
+  target_link_libraries(deps::fmt INTERFACE fmt::fmt-header-only)
+  target_link_libraries(deps::sqlite INTERFACE -l:libsqlite3.a ${CMAKE_DL_LIBS} m)
+  foreach(name CbcSolver Cbc Cgl OsiClp ClpSolver Clp Osi CoinUtils bz2 z lapack blas gfortran
+          quadmath)
+    target_link_libraries(deps::coin INTERFACE -l:lib${name}.a)
+  endforeach()
+else()
+  find_library(COWATT_SQLITE_LIBRARY sqlite3 REQUIRED)
+  target_link_libraries(deps::fmt INTERFACE fmt::fmt)
+  target_link_libraries(deps::sqlite INTERFACE "${COWATT_SQLITE_LIBRARY}")
+  target_link_libraries(deps::coin INTERFACE ${COIN_LINK_LIBRARIES})
+endif()

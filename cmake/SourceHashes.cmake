@@ -1,0 +1,23 @@
+# Hashes the source of each built-in workload, so that stored trials are not reused after its code
+# changes. A hash covers the workload's folder and the helpers that all kernels include.
+
+set(builtin "${PROJECT_SOURCE_DIR}/src/workloads/builtin")
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true "${builtin}/*")
+file(GLOB helpers CONFIGURE_DEPENDS "${builtin}/*.cuh")
+set(rows "")
+foreach(folder IN LISTS folders)
+  if(IS_DIRECTORY "${folder}")
+    file(GLOB files CONFIGURE_DEPENDS "${folder}/*")
+    set(digests "")
+    foreach(file IN LISTS files helpers)
+      file(SHA256 "${file}" digest)
+      string(APPEND digests "${digest}")
+      set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+    endforeach()
+    string(SHA256 digest "${digests}")
+    string(SUBSTRING "${digest}" 0 16 digest)
+    cmake_path(GET folder FILENAME name)
+    string(APPEND rows "{\"${name}\", \"${digest}\"},\n")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT generated/workloads/source_hashes.inc CONTENT "${rows}")

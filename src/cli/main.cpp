@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <exception>
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "core/build_info.hpp"
+#include "core/error.hpp"
+
+namespace {
+
+using cowatt::Error;
+using cowatt::Fault;
+
+void run(int argc, char** argv) {
+  CLI::App app("Gets more work out of every GPU joule.", "cowatt");
+  app.set_version_flag("--version", fmt::format("cowatt {}{}", cowatt::kVersion,
+                                                COWATT_HAVE_CUDA ? "" : " (built without CUDA)"));
+  app.require_subcommand(0, 1);
+  for (const auto add :
+       {cowatt::cli::add_study, cowatt::cli::add_plan, cowatt::cli::add_doctor,
+        cowatt::cli::add_workloads, cowatt::cli::add_export, cowatt::cli::add_import}) {
+    add(app);
+  }
+  app.footer("Example:\n  cowatt study triad nbody    what do these two save by sharing the GPU?");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return;
+  } catch (const CLI::ParseError& error) {
+    const auto commands = app.get_subcommands();
+    throw Error(Fault::input, error.what(),
+                fmt::format("see 'cowatt {}--help'",
+                            commands.empty() ? "" : commands.front()->get_name() + " "));
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    throw Error(Fault::input, "no command given", "name one of the commands above");
+  }
+  if (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw Error(Fault::machine, "cannot write the result to standard output",
+                "check the free space where it is redirected");
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    run(argc, argv);
+    return 0;
+  } catch (const Error& error) {
+    std::cerr << "cowatt: " << error.what() << "\n  -> " << error.remedy() << '\n';
+    return static_cast<int>(error.fault());
+  } catch (const std::exception& error) {
+    std::cerr << "cowatt: internal error: " << error.what()
+              << "\n  -> please report it, with the command that you ran\n";
+    return static_cast<int>(Fault::machine);
+  }
+}

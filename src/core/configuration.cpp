@@ -1,0 +1,54 @@
+#include "core/configuration.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+
+namespace cowatt {
+namespace {
+
+constexpr std::array<std::string_view, 6> kMechanismNames{"solo",      "streams", "green",
+                                                          "timeslice", "mps",     "mig"};
+
+}  // namespace
+
+std::string_view to_string(Mechanism mechanism) {
+  return kMechanismNames.at(static_cast<std::size_t>(mechanism));
+}
+
+Mechanism parse_mechanism(std::string_view text) {
+  return static_cast<Mechanism>(parse_choice(text, kMechanismNames, "mechanism"));
+}
+
+std::optional<std::size_t> Configuration::find(std::string_view workload) const {
+  const auto found = std::ranges::find(members, workload, &Member::workload);
+  if (found == members.end()) {
+    return std::nullopt;
+  }
+  return static_cast<std::size_t>(found - members.begin());
+}
+
+Configuration sorted(Configuration configuration) {
+  std::ranges::sort(configuration.members);
+  return configuration;
+}
+
+std::string describe(const Configuration& configuration) {
+  std::vector<std::string> parts;
+  for (const Member& member : configuration.members) {
+    std::string part = member.workload;
+    if (member.sms > 0 && configuration.mechanism != Mechanism::streams) {
+      part += fmt::format(" on {} SMs", member.sms);
+    }
+    if (member.priority > 0) {
+      part += fmt::format(" at priority {}", member.priority);
+    }
+    parts.push_back(std::move(part));
+  }
+  return fmt::format("{} ({})", join(parts, " + "), to_string(configuration.mechanism));
+}
+
+}  // namespace cowatt

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "core/error.hpp"
+#include "core/outcome.hpp"
+#include "core/plan.hpp"
+#include "model/references.hpp"
+#include "plan/goal.hpp"
+
+namespace cowatt {
+
+/// What work, time and energy are worth at the optimum: the linear program's dual values.
+struct Prices {
+  std::map<std::string, double> per_unit_of_work;
+  double per_second = 0;
+  double per_joule = 0;
+
+  /// The worth of the work that `outcome` does in a second, over the cost of that second. It is 1
+  /// for the plan's phases; only an outcome above 1 can improve the plan.
+  [[nodiscard]] double merit(const Outcome& outcome) const;
+};
+
+struct Solution {
+  Plan plan;
+  /// The same work back-to-back, each workload at its reference.
+  Plan baseline;
+  Prices prices;
+};
+
+/// No plan is as fast as `Goal::min_throughput` asks.
+class Unreachable : public Error {
+ public:
+  Unreachable(double wanted, double best);
+
+  /// The highest throughput that a plan reaches.
+  [[nodiscard]] double best() const noexcept { return best_; }
+
+ private:
+  double best_;
+};
+
+/// The best plan for the workloads of `references`, made of `outcomes` and the references
+/// themselves. Outcomes with a member outside `references` are passed over. Throws `Unreachable`,
+/// or an input error if `goal` names an unknown workload or holds a senseless number.
+[[nodiscard]] Solution best_plan(std::span<const Outcome> outcomes, const References& references,
+                                 const Goal& goal);
+
+}  // namespace cowatt

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "device/compute.hpp"
+#include "device/kernel.hpp"
+
+namespace cowatt {
+
+/// Something to run. Describing one needs no GPU; `set_up` does.
+struct Workload {
+  /// How tables and reports call it: "gemm", "gemm:m=4096", or a name from a study file.
+  std::string name;
+  /// Every size and setting, defaults included. With `source_hash` it decides whether a stored
+  /// trial is of the same workload.
+  std::string parameters;
+  std::string source_hash;
+  /// Whether it calls cuBLAS through `Stream::gemm`, whose version then counts as source.
+  bool uses_blas = false;
+  Demand demand;
+  /// Allocates and fills its data, runs it once on the whole GPU and checks the result. The kernel
+  /// must not outlive the `Compute`.
+  std::function<std::unique_ptr<Kernel>(Compute&)> set_up;
+};
+
+}  // namespace cowatt

@@ -1,0 +1,47 @@
+# One test program per folder, named after it: tests/plan/*.cpp become plan_tests.
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC cowatt_core GTest::gmock GTest::gtest_main rapidcheck
+                      nlohmann_json::nlohmann_json)
+set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "COWATT_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";COWATT_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+function(cowatt_tests folder)
+  cmake_parse_arguments(ARG "" "" "USES;AFTER" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*_test.cpp")
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  list(TRANSFORM ARG_USES PREPEND cowatt_)
+  target_link_libraries(${folder}_tests PRIVATE ${ARG_USES} test_support)
+  foreach(target IN LISTS ARG_AFTER)
+    if(TARGET ${target})
+      add_dependencies(${folder}_tests ${target})
+    endif()
+  endforeach()
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+endfunction()
+
+include(fakes/Fakes.cmake OPTIONAL)
+include(workloads/Fixtures.cmake OPTIONAL)
+
+cowatt_tests(core USES core)
+cowatt_tests(device USES device AFTER fakes)
+cowatt_tests(meter USES meter)
+cowatt_tests(workloads USES workloads AFTER workload_fixtures)
+cowatt_tests(sharing USES sharing)
+cowatt_tests(store USES store)
+cowatt_tests(exec USES exec)
+cowatt_tests(model USES model)
+cowatt_tests(plan USES plan)
+cowatt_tests(study USES study)
+cowatt_tests(report USES report)
+cowatt_tests(cli USES store AFTER cowatt fakes workload_fixtures)
+cowatt_tests(gpu USES exec AFTER workload_fixtures)
