@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -33,5 +34,11 @@ struct Goal {
   /// Bounds back-to-back time / the plan's time from below.
   std::optional<double> min_throughput;
 };
+
+/// Throws an input error, which names the option, if `goal` holds a senseless number.
+void validate(const Goal& goal);
+
+/// The same, and also if `goal` names a workload outside `workloads`.
+void validate(const Goal& goal, std::span<const std::string> workloads);
 
 }  // namespace cowatt

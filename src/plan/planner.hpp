@@ -13,13 +13,16 @@
 namespace cowatt {
 
 /// What work, time and energy are worth at the optimum: the linear program's dual values.
+/// Those for `edp` describe small changes to the plan only. Those for `latency` are the prices of
+/// the `throughput` plan.
 struct Prices {
   std::map<std::string, double> per_unit_of_work;
   double per_second = 0;
   double per_joule = 0;
 
   /// The worth of the work that `outcome` does in a second, over the cost of that second. It is 1
-  /// for the plan's phases; only an outcome above 1 can improve the plan.
+  /// for the plan's phases; only an outcome above 1 can improve the plan. It knows nothing of
+  /// slowdown limits (see `admissible`), and is 0 for an outcome with an unknown member.
   [[nodiscard]] double merit(const Outcome& outcome) const;
 };
 
@@ -41,6 +44,14 @@ class Unreachable : public Error {
  private:
   double best_;
 };
+
+/// Whether a plan may use `outcome`: all its members have a reference, and none is slowed by more
+/// than `goal` allows.
+[[nodiscard]] bool admissible(const Outcome& outcome, const References& references,
+                              const Goal& goal);
+
+/// The work of `goal`, one workload after another, each at its reference, the shortest first.
+[[nodiscard]] Plan back_to_back(const References& references, const Goal& goal);
 
 /// The best plan for the workloads of `references`, made of `outcomes` and the references
 /// themselves. Outcomes with a member outside `references` are passed over. Throws `Unreachable`,
