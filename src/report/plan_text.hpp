@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/plan.hpp"
+#include "model/metrics.hpp"
+#include "model/references.hpp"
+#include "plan/goal.hpp"
+
+namespace cowatt {
+
+/// Whether any phase has more than one member.
+[[nodiscard]] bool shares_gpu(const Plan& plan);
+
+/// One sentence, with no newline, on what `totals` saves against back-to-back or that sharing does
+/// not pay. `shares` is `shares_gpu` of the plan. The caller says where the figures come from.
+[[nodiscard]] std::string headline(const Totals& totals, const Totals& baseline,
+                                   bool shares = true);
+
+/// Labels totals that were computed, not run: "predicted from measured trials", for one.
+[[nodiscard]] std::string_view computed_label(Origin trials_origin);
+
+/// "least energy, at least 1.4× throughput".
+[[nodiscard]] std::string describe(const Goal& goal);
+
+struct NamedTotals {
+  std::string name;
+  Totals totals;
+};
+
+/// Time, energy and their ratios for each of `rows`, and then for back-to-back.
+[[nodiscard]] std::string totals_table(std::span<const NamedTotals> rows, const Totals& baseline);
+
+/// A line on how much of the saving is idle power paid once. Empty if `comparison` has no split.
+[[nodiscard]] std::string saving_split_line(const Comparison& comparison);
+
+/// The phases in order, with a line for each member.
+[[nodiscard]] std::string phases_table(const Plan& plan, const References& references);
+
+/// The same for outcomes that have no duration, with their fairness.
+[[nodiscard]] std::string groups_table(std::span<const Outcome> groups,
+                                       const References& references);
+
+/// Lines that explain the columns of those two tables.
+[[nodiscard]] std::string_view phases_legend();
+
+}  // namespace cowatt
