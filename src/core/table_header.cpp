@@ -1,0 +1,91 @@
+#include "core/table_header.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace cowatt {
+namespace {
+
+constexpr std::size_t kMaxHeaderLine = 100;
+constexpr std::size_t kMaxHeaderBytes = 65536;
+
+/// The keys of the record that starts `text`; none if it is no record under `separator`.
+std::vector<std::string> keys_at(std::string_view text, char separator) {
+  std::vector<std::string> cells;
+  try {
+    CsvScanner(text.substr(0, kMaxHeaderBytes), separator).read(cells);
+  } catch (const Error&) {
+    return {};
+  }
+  std::ranges::transform(cells, cells.begin(), column_key);
+  return cells;
+}
+
+std::vector<std::string> missing_from(const std::vector<std::string>& keys,
+                                      std::span<const std::string> required) {
+  std::vector<std::string> missing;
+  for (const std::string& column : required) {
+    const std::vector<std::string> names = split(column, '|');
+    if (std::ranges::find_first_of(keys, names) == keys.end()) {
+      missing.push_back(join(names, " or "));
+    }
+  }
+  return missing;
+}
+
+}  // namespace
+
+std::string column_key(std::string_view name) {
+  std::string key;
+  bool gap = false;
+  for (const char letter : lower(name)) {
+    if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9')) {
+      key += gap && !key.empty() ? "_" : "";
+      key += letter;
+      gap = false;
+    } else {
+      gap = true;
+    }
+  }
+  return key;
+}
+
+TableHeader find_header(std::string_view text, std::span<const std::string> required) {
+  std::vector<std::string> fewest = missing_from({}, required);
+  const std::string remedy = "give it a header line with the columns " + join(fewest, ", ") +
+                             ", separated by commas, semicolons or tabs";
+  if (trim(text).empty()) {
+    throw Error(Fault::input, "it is empty", remedy);
+  }
+  std::size_t nearest_line = 0;
+  for (CsvScanner lines(text, ','); !lines.done() && lines.line() <= kMaxHeaderLine;
+       lines.skip_line()) {
+    for (const char separator : {',', ';', '\t'}) {
+      TableHeader header{.keys = keys_at(lines.rest(), separator),
+                         .separator = separator,
+                         .body = CsvScanner(lines.rest(), separator, lines.line())};
+      std::vector<std::string> missing = missing_from(header.keys, required);
+      if (missing.empty()) {
+        header.body.read(header.keys);
+        std::ranges::transform(header.keys, header.keys.begin(), column_key);
+        return header;
+      }
+      if (missing.size() < fewest.size()) {
+        fewest = std::move(missing);
+        nearest_line = lines.line();
+      }
+    }
+  }
+  throw Error(Fault::input,
+              nearest_line == 0
+                  ? fmt::format("no header found in its first {} lines", kMaxHeaderLine)
+                  : fmt::format("the header on line {} lacks the column{} {}", nearest_line,
+                                fewest.size() == 1 ? "" : "s", join(fewest, ", ")),
+              remedy);
+}
+
+}  // namespace cowatt

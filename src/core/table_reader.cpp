@@ -1,0 +1,217 @@
+#include "core/table_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "core/text.hpp"
+#include "core/text_file.hpp"
+#include "core/written_number.hpp"
+
+namespace cowatt {
+namespace {
+
+bool means_unknown(std::string_view cell) {
+  constexpr std::array<std::string_view, 9> kMarks{
+      "", "-", "na", "n/a", "#n/a", "[n/a]", "null", "none", "[not supported]"};
+  return cell.empty() || std::ranges::find(kMarks, lower(trim(cell))) != kMarks.end();
+}
+
+std::string_view without_unit(std::string_view cell, std::string_view key) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kUnits{
+      {{"_w", "w"}, {"_mhz", "mhz"}, {"_pct", "%"}}};
+  for (const auto& [ending, unit] : kUnits) {
+    if (key.ends_with(ending) && lower(cell).ends_with(unit)) {
+      return cell.substr(0, cell.size() - unit.size());
+    }
+  }
+  return cell;
+}
+
+bool all_empty_from(const std::vector<std::string>& cells, std::size_t first) {
+  return std::all_of(cells.begin() + static_cast<std::ptrdiff_t>(first), cells.end(),
+                     [](const std::string& cell) { return cell.empty(); });
+}
+
+/// A blank line, a comment, or the header again where files were joined end to end.
+bool is_filler(const std::vector<std::string>& cells, const std::vector<std::string>& keys) {
+  return ((cells.front().empty() || cells.front().starts_with('#')) && all_empty_from(cells, 1)) ||
+         std::ranges::equal(cells, keys, {}, column_key);
+}
+
+}  // namespace
+
+Table::Table(const std::filesystem::path& file, const TableLayout& layout)
+    : name_(display_name(file)) {
+  const std::string content = read_text_file(file, kMaxTableMib);
+  TableHeader header = [&] {
+    try {
+      return find_header(content, layout.required);
+    } catch (const Error& error) {
+      throw error.at(name_);
+    }
+  }();
+  keys_ = std::move(header.keys);
+  separator_ = header.separator;
+  read_rows(header.body);
+  find_decimal_marks(layout.numbers);
+}
+
+void Table::read_rows(CsvScanner body) {
+  std::vector<std::string> cells;
+  std::size_t first_width = 0;
+  while (!body.done()) {
+    const std::size_t line = body.line();
+    try {
+      body.read(cells);
+      if (is_filler(cells, keys_)) {
+        continue;
+      }
+      // Spare separators at the end are harmless if every row has them. In one row alone they
+      // may mean that its values have moved to other columns.
+      first_width = lines_.empty() ? cells.size() : first_width;
+      const std::size_t shared = std::min(cells.size(), keys_.size());
+      const bool spare = all_empty_from(cells, shared) && all_empty_from(keys_, shared);
+      if (!spare || cells.size() != first_width) {
+        throw Error(Fault::input,
+                    spare ? fmt::format("{} where line {} has {}", count_of(cells.size(), "cell"),
+                                        lines_.front(), first_width)
+                          : fmt::format("{} where the header has {}",
+                                        count_of(cells.size(), "cell"), keys_.size()),
+                    "give every row one cell per column, even if empty, and quote any cell that "
+                    "holds the separator");
+      }
+      if (rows() == kMaxTableRows) {
+        throw Error(Fault::input, fmt::format("more than the limit of {} rows", kMaxTableRows),
+                    "split it into smaller files");
+      }
+    } catch (const Error& error) {
+      throw error.at(fmt::format("{}, line {}", name_, line));
+    }
+    cells.resize(keys_.size());
+    for (const std::string& content : cells) {
+      cells_ += content;
+      offsets_.push_back(static_cast<std::uint32_t>(cells_.size()));
+    }
+    lines_.push_back(line);
+  }
+}
+
+void Table::find_decimal_marks(const std::vector<std::string>& numbers) {
+  for (const std::string& key : numbers) {
+    const auto position = column(key);
+    for (std::size_t row = 0; position && row < rows(); ++row) {
+      const std::string_view content = cell(row, *position);
+      if (content.find(',') != std::string_view::npos ||
+          (!shows_point_ && content.find('.') != std::string_view::npos)) {
+        const Readings readings = readings_of(without_unit(content, key));
+        shows_point_ = shows_point_ || (readings.with_point && !readings.with_comma);
+        shows_comma_ = shows_comma_ || (readings.with_comma && !readings.with_point);
+      }
+    }
+  }
+}
+
+std::optional<std::size_t> Table::column(std::string_view name) const {
+  const auto found = std::ranges::find(keys_, name);
+  if (found == keys_.end()) {
+    return std::nullopt;
+  }
+  if (std::find(found + 1, keys_.end(), name) != keys_.end()) {
+    throw Error(Fault::input, fmt::format("{}: the header has two columns named {}", name_, name),
+                "rename or remove one of them");
+  }
+  return static_cast<std::size_t>(found - keys_.begin());
+}
+
+std::string_view Table::cell(std::size_t row, std::size_t column) const {
+  const std::size_t i = row * keys_.size() + column;
+  return std::string_view(cells_).substr(offsets_.at(i), offsets_.at(i + 1) - offsets_.at(i));
+}
+
+std::string Table::text(std::size_t row, std::size_t column) const {
+  const std::string_view content = cell(row, column);
+  if (!is_utf8(content)) {
+    throw error(row, column, "is not UTF-8",
+                "save the file in UTF-8 (in a spreadsheet: 'CSV UTF-8')");
+  }
+  return std::string(without_formula_guard(content));
+}
+
+std::optional<double> Table::number(std::size_t row, std::size_t column) const {
+  if (means_unknown(cell(row, column))) {
+    return std::nullopt;
+  }
+  const std::string_view digits = without_unit(cell(row, column), keys_.at(column));
+  const auto [with_point, with_comma] = readings_of(digits);
+  if (!with_point && !with_comma) {
+    throw error(row, column, "is not a finite number",
+                "write a number such as 12.5, or leave the cell empty if it is unknown");
+  }
+  if (!with_point || !with_comma || with_point == with_comma) {
+    return with_point ? with_point : with_comma;
+  }
+  // "1.234" or "1,234". The mark is decimal where the table bears that out; it is never taken to
+  // group thousands, since a wrong guess would be out by a factor of 1000.
+  if (digits.find(',') != std::string_view::npos) {
+    if (shows_comma_ && !shows_point_) {
+      return with_comma;
+    }
+  } else if (!shows_comma_ && (shows_point_ || separator_ != ';')) {
+    return with_point;
+  }
+  throw error(row, column,
+              fmt::format("could mean {} or {}", std::min(*with_point, *with_comma),
+                          std::max(*with_point, *with_comma)),
+              "use one decimal mark throughout and no thousands separators; a fourth decimal, as "
+              "in 1.2340, also settles it");
+}
+
+std::optional<int> Table::integer(std::size_t row, std::size_t column) const {
+  const auto value = number(row, column);
+  if (!value) {
+    return std::nullopt;
+  }
+  if (*value != std::trunc(*value)) {
+    throw error(row, column, "is not a whole number", "round it");
+  }
+  if (std::abs(*value) > std::numeric_limits<int>::max()) {
+    throw error(row, column, "is too large", "check its unit");
+  }
+  return static_cast<int>(*value);
+}
+
+std::optional<bool> Table::flag(std::size_t row, std::size_t column) const {
+  const std::string word = lower(trim(cell(row, column)));
+  if (means_unknown(word)) {
+    return std::nullopt;
+  }
+  if (word == "true" || word == "yes" || parse_number(word) == 1.0) {
+    return true;
+  }
+  if (word == "false" || word == "no" || parse_number(word) == 0.0) {
+    return false;
+  }
+  throw error(row, column, "is neither true nor false", "write 1 or 0, true or false, yes or no");
+}
+
+std::string Table::place(std::size_t row) const {
+  return fmt::format("{}, line {}", name_, line(row));
+}
+
+std::string Table::place(std::size_t row, std::size_t column) const {
+  return fmt::format("{}, column {}", place(row), keys_.at(column));
+}
+
+Error Table::error(std::size_t row, std::size_t column, std::string_view complaint,
+                   const std::string& remedy) const {
+  const std::string_view content = cell(row, column);
+  const std::string value = content.empty() ? "an empty cell" : "'" + excerpt(content) + "'";
+  return {Fault::input, fmt::format("{}: {} {}", place(row, column), value, complaint), remedy};
+}
+
+}  // namespace cowatt

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/table_header.hpp"
+
+namespace cowatt {
+
+inline constexpr std::size_t kMaxTableMib = 256;
+inline constexpr std::size_t kMaxTableRows = 1'000'000;
+
+/// What a caller expects of a table. Names are in lower case with underscores.
+struct TableLayout {
+  /// The columns by which the header is recognised. "intensity|value" asks for either.
+  std::vector<std::string> required;
+  /// The columns that hold numbers, if present. Together they settle the decimal mark, and each
+  /// may carry the unit that ends its name: "250 W" in `power_w`.
+  std::vector<std::string> numbers;
+};
+
+/// A table as people and spreadsheets save it (docs/formats.md). Every failure is an input error
+/// that names the file and, where there is one, the line, column and value.
+class Table {
+ public:
+  Table(const std::filesystem::path& file, const TableLayout& layout);
+
+  [[nodiscard]] std::size_t rows() const { return lines_.size(); }
+  /// The line of the file on which `row` starts.
+  [[nodiscard]] std::size_t line(std::size_t row) const { return lines_.at(row); }
+  /// Throws if two columns have this name.
+  [[nodiscard]] std::optional<std::size_t> column(std::string_view name) const;
+
+  /// Always valid UTF-8.
+  [[nodiscard]] std::string text(std::size_t row, std::size_t column) const;
+  /// These three give none for an empty cell or a mark such as "N/A". A number is always finite.
+  [[nodiscard]] std::optional<double> number(std::size_t row, std::size_t column) const;
+  [[nodiscard]] std::optional<int> integer(std::size_t row, std::size_t column) const;
+  [[nodiscard]] std::optional<bool> flag(std::size_t row, std::size_t column) const;
+
+  /// "t.csv, line 3" and "t.csv, line 3, column power_w", for `Error::at`.
+  [[nodiscard]] std::string place(std::size_t row) const;
+  [[nodiscard]] std::string place(std::size_t row, std::size_t column) const;
+  /// An error about a cell: its place and its value, then `complaint`, such as "is negative".
+  [[nodiscard]] Error error(std::size_t row, std::size_t column, std::string_view complaint,
+                            const std::string& remedy) const;
+
+ private:
+  void read_rows(CsvScanner body);
+  void find_decimal_marks(const std::vector<std::string>& numbers);
+  [[nodiscard]] std::string_view cell(std::size_t row, std::size_t column) const;
+
+  std::string name_;
+  std::vector<std::string> keys_;
+  char separator_ = ',';
+  /// All cells end to end, row by row, and the offset at which each starts and the last ends.
+  std::string cells_;
+  std::vector<std::uint32_t> offsets_{0};
+  std::vector<std::size_t> lines_;
+  /// Whether some number can be read only with that decimal mark.
+  bool shows_point_ = false;
+  bool shows_comma_ = false;
+};
+
+}  // namespace cowatt
