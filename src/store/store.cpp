@@ -1,0 +1,189 @@
+#include "store/store.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "core/text.hpp"
+#include "core/text_file.hpp"
+#include "store/schema.hpp"
+#include "store/sqlite.hpp"
+#include "store/trial_checks.hpp"
+#include "store/trial_rows.hpp"
+
+namespace cowatt {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::seconds kLockPatience{10};
+constexpr std::size_t kTagDigits = 8;
+
+/// Finds out now, rather than after the first measurement, whether the store can be used.
+void check_path(const fs::path& file, Store::Mode mode) {
+  const std::string name = display_name(file);
+  std::error_code failure;
+  const fs::file_status status = fs::status(file, failure);
+  if (!file.has_filename() || (fs::exists(status) && !fs::is_regular_file(status))) {
+    throw Error(Fault::input, fmt::format("the store '{}' is not a file", name),
+                "name a file with --db, such as cowatt.db");
+  }
+  if (mode == Store::Mode::read) {
+    if (status.type() == fs::file_type::not_found) {
+      throw Error(Fault::input, fmt::format("there is no store {}", name),
+                  "make one with 'cowatt study' or 'cowatt import', or name another with --db");
+    }
+    return;
+  }
+  const fs::path folder =
+      (fs::exists(status) ? fs::canonical(file, failure) : "." / file).parent_path();
+  if (!fs::is_directory(folder, failure)) {
+    throw Error(Fault::input, fmt::format("the folder of the store {} does not exist", name),
+                "create the folder, or name another file with --db");
+  }
+  if (access(folder.c_str(), W_OK) != 0 ||
+      (fs::exists(status) && access(file.c_str(), W_OK) != 0)) {
+    const std::string cause = std::generic_category().message(errno);
+    throw Error(Fault::input, fmt::format("cannot write to the store {}: {}", name, cause),
+                "make the file and its folder writable, or name another file with --db");
+  }
+}
+
+/// All that a trial says but its id and status, which the store may change.
+std::string content_of(Trial trial) {
+  trial.id.clear();
+  trial.status = Status::valid;
+  std::string content;
+  for (std::size_t member = 0; member < trial.results.size(); ++member) {
+    for (const TrialColumn& column : trial_columns()) {
+      if (const FieldValue value = column.get(trial, member); is_known(value)) {
+        const std::string text = field_text(value);
+        content += fmt::format("{}:{}:{}", column.name, text.size(), text);
+      }
+    }
+  }
+  return content;
+}
+
+bool is_same(const Trial& a, const Trial& b) {
+  return (a.status == b.status || a.status == Status::superseded ||
+          b.status == Status::superseded) &&
+         content_of(a) == content_of(b);
+}
+
+/// `id` without the "~1a2b3c4d" that a store appends to an id which is taken.
+std::string untagged(const std::string& id) {
+  const std::size_t mark = id.find_last_not_of("0123456789abcdef");
+  const bool tagged = mark != std::string::npos && mark > 0 && id[mark] == '~' &&
+                      id.size() - mark - 1 == kTagDigits;
+  return tagged ? id.substr(0, mark) : id;
+}
+
+/// The id under which to keep `trial`, or none if the store has it. Tags follow from the content,
+/// so a trial is recognised whichever stores it passed through and in whatever order.
+std::optional<std::string> id_for(const Trial& trial, TrialRows& rows) {
+  const std::string own = repaired_utf8(trial.id);
+  const std::string plain = untagged(own);
+  std::optional<std::string> vacant;
+  const auto holds_it = [&](const std::string& id) {
+    const std::optional<Trial> held = rows.find(id);
+    if (!held && !vacant) {
+      vacant = id;
+    }
+    return held && is_same(*held, trial);
+  };
+  if (holds_it(own) || (plain != own && holds_it(plain))) {
+    return std::nullopt;
+  }
+  std::string tag = content_of(trial);
+  do {
+    tag = fingerprint(tag);
+    if (holds_it(plain + "~" + tag.substr(0, kTagDigits))) {
+      return std::nullopt;
+    }
+  } while (!vacant);
+  return vacant;
+}
+
+}  // namespace
+
+class Store::Database : public sqlite::Connection {
+ public:
+  using Connection::Connection;
+};
+
+Store::Store(const fs::path& file, Mode mode) {
+  check_path(file, mode);
+  database_ = std::make_unique<Database>(file, mode == Mode::write, kLockPatience);
+  const int version = checked_schema_version(*database_);
+  // EXTRA also syncs the folder once the journal is gone, which is the moment of commit.
+  database_->execute("PRAGMA synchronous = EXTRA");
+  if (mode == Mode::write) {
+    database_->execute("PRAGMA journal_mode = DELETE");
+  }
+  if (mode == Mode::write || version > 0) {
+    migrate(*database_, version);
+  }
+  if (mode == Mode::read) {
+    database_->execute("PRAGMA query_only = ON");
+  }
+}
+
+Store::Store(Store&&) noexcept = default;
+Store& Store::operator=(Store&&) noexcept = default;
+Store::~Store() = default;
+
+std::size_t Store::add(std::span<const Trial> trials) {
+  try {
+    for (const Trial& trial : trials) {
+      check_trial(trial);
+    }
+  } catch (const Error& error) {
+    throw error.at("cannot add to " + database_->name());
+  }
+  sqlite::Transaction transaction(*database_);
+  TrialRows rows(*database_);
+  std::size_t added = 0;
+  for (Trial trial : trials) {
+    if (auto id = id_for(trial, rows)) {
+      trial.id = std::move(*id);
+      rows.insert(trial);
+      ++added;
+    }
+  }
+  transaction.commit();
+  return added;
+}
+
+std::vector<Trial> Store::trials() const {
+  // A process that was killed while it created the store leaves an empty file.
+  if (database_->integer("PRAGMA user_version") == 0) {
+    return {};
+  }
+  return TrialRows(*database_).all();
+}
+
+bool Store::begin_fresh(const std::string& study, std::span<const std::string> ids) {
+  sqlite::Transaction transaction(*database_);
+  sqlite::Statement(*database_, "INSERT OR IGNORE INTO fresh_studies (study) VALUES (?)")
+      .run(std::array{FieldValue(study)});
+  if (database_->integer("SELECT changes()") == 0) {
+    return false;
+  }
+  sqlite::Statement supersede(*database_, "UPDATE trials SET status = ? WHERE trial = ?");
+  for (const std::string& id : ids) {
+    supersede.run(std::array<FieldValue, 2>{std::string(to_string(Status::superseded)), id});
+  }
+  transaction.commit();
+  return true;
+}
+
+void Store::finish_fresh(const std::string& study) {
+  sqlite::Statement(*database_, "DELETE FROM fresh_studies WHERE study = ?")
+      .run(std::array{FieldValue(study)});
+}
+
+}  // namespace cowatt

@@ -1,0 +1,198 @@
+#include "store/trial_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <ostream>
+#include <unordered_map>
+
+#include "core/csv.hpp"
+#include "core/table_reader.hpp"
+#include "core/text.hpp"
+#include "core/text_file.hpp"
+#include "store/columns.hpp"
+#include "store/remainders.hpp"
+#include "store/trial_checks.hpp"
+
+namespace cowatt {
+namespace {
+
+using Type = TrialColumn::Type;
+using Rows = std::vector<std::size_t>;
+
+TableLayout trial_layout() {
+  TableLayout layout{
+      .required = {"trial", "gpu", "mechanism", "workload", "rate_per_s", "power_w"}};
+  for (const TrialColumn& column : trial_columns()) {
+    if (column.type == Type::integer || column.type == Type::real) {
+      layout.numbers.emplace_back(column.name);
+    }
+  }
+  return layout;
+}
+
+template <typename Value>
+FieldValue field_of(const std::optional<Value>& value) {
+  return value ? FieldValue(*value) : FieldValue();
+}
+
+void sort_members(Trial& trial) {
+  const std::vector<Member> members = trial.configuration.members;
+  const std::vector<MemberResult> results = trial.results;
+  std::vector<std::size_t> order(members.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) { return members[a] < members[b]; });
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    trial.configuration.members[i] = members[order[i]];
+    trial.results[i] = results[order[i]];
+  }
+}
+
+class TrialReader {
+ public:
+  explicit TrialReader(const std::filesystem::path& file) : table_(file, trial_layout()) {
+    for (const TrialColumn& column : trial_columns()) {
+      if (const auto position = table_.column(column.name)) {
+        present_.emplace_back(&column, *position);
+      }
+    }
+  }
+
+  [[nodiscard]] std::vector<Trial> trials() const {
+    std::vector<Trial> trials;
+    for (const Rows& rows : rows_by_trial()) {
+      Trial trial = read_trial(rows);
+      check(trial, rows);
+      sort_members(trial);
+      trials.push_back(std::move(trial));
+    }
+    if (!table_.column("remainder")) {
+      infer_remainders(trials);
+    }
+    return trials;
+  }
+
+ private:
+  /// In the order in which the trials first appear.
+  [[nodiscard]] std::vector<Rows> rows_by_trial() const {
+    const std::size_t position = *table_.column("trial");
+    std::unordered_map<std::string, std::size_t> indices;
+    std::vector<Rows> groups;
+    for (std::size_t row = 0; row < table_.rows(); ++row) {
+      const std::string id = table_.text(row, position);
+      if (trim(id).empty()) {
+        throw table_.error(row, position, "is not an id",
+                           "give every row the number or name of its trial");
+      }
+      const auto [entry, is_new] = indices.try_emplace(id, groups.size());
+      if (is_new) {
+        groups.emplace_back();
+      }
+      groups[entry->second].push_back(row);
+    }
+    return groups;
+  }
+
+  [[nodiscard]] FieldValue value(std::size_t row, std::size_t position, Type type) const {
+    if (type == Type::flag) {
+      return field_of(table_.flag(row, position));
+    }
+    if (type == Type::integer) {
+      return field_of(table_.integer(row, position));
+    }
+    if (type == Type::real) {
+      return field_of(table_.number(row, position));
+    }
+    std::string text = table_.text(row, position);
+    return text.empty() ? FieldValue() : FieldValue(std::move(text));
+  }
+
+  /// A trial with the one member that `row` describes.
+  [[nodiscard]] Trial read_row(std::size_t row) const {
+    Trial trial{.configuration = {.members = {Member{}}}, .results = {MemberResult{}}};
+    for (const auto& [column, position] : present_) {
+      const FieldValue field = value(row, position, column->type);
+      if (is_known(field)) {
+        try {
+          column->set(trial, 0, field);
+        } catch (const Error& error) {
+          throw error.at(table_.place(row, position));
+        }
+      } else if (column->name == "mechanism") {
+        throw table_.error(row, position, "is not a mechanism",
+                           "name it on every row; write solo for a workload that ran alone");
+      }
+    }
+    return trial;
+  }
+
+  [[nodiscard]] Trial read_trial(const Rows& rows) const {
+    Trial trial = read_row(rows.front());
+    for (const std::size_t row : std::span(rows).subspan(1)) {
+      Trial other = read_row(row);
+      // People annotate single rows, so notes are gathered where other columns must agree.
+      if (trial.note.find(other.note) == std::string::npos) {
+        trial.note += (trial.note.empty() ? "" : "; ") + other.note;
+      }
+      other.note = trial.note;
+      for (const auto& [column, position] : present_) {
+        if (!column->per_member && column->get(other, 0) != column->get(trial, 0)) {
+          throw table_.error(
+              row, position,
+              fmt::format("differs from '{}' on line {}, also of trial '{}'",
+                          excerpt(field_text(column->get(trial, 0))), table_.line(rows.front()),
+                          excerpt(trial.id)),
+              "this column describes the whole GPU: repeat one value on every row of a trial, and "
+              "give separate trials separate ids");
+        }
+      }
+      trial.configuration.members.push_back(std::move(other.configuration.members.front()));
+      trial.results.push_back(std::move(other.results.front()));
+    }
+    return trial;
+  }
+
+  void check(const Trial& trial, const Rows& rows) const {
+    if (const auto flaw = find_flaw(trial)) {
+      throw table_.error(rows[flaw->member], *table_.column(flaw->column), flaw->complaint,
+                         flaw->remedy);
+    }
+    const std::size_t rate = *table_.column("rate_per_s");
+    for (std::size_t i = 0; i < rows.size() && trial.status == Status::valid; ++i) {
+      if (trial.results[i].rate_per_s == 0 && !table_.number(rows[i], rate)) {
+        throw table_.error(rows[i], rate, "is not a possible rate for a valid trial",
+                           "give the rate (0 if it was starved), or set the status to failed");
+      }
+    }
+  }
+
+  Table table_;
+  /// The columns that the table has, each with its position.
+  std::vector<std::pair<const TrialColumn*, std::size_t>> present_;
+};
+
+}  // namespace
+
+std::vector<Trial> read_trial_table(const std::filesystem::path& file) {
+  return TrialReader(file).trials();
+}
+
+void write_trial_table(std::ostream& out, std::span<const Trial> trials) {
+  std::vector<std::string> cells;
+  for (const TrialColumn& column : trial_columns()) {
+    cells.emplace_back(column.name);
+  }
+  out << join(cells, ",") << '\n';
+  for (const Trial& trial : trials) {
+    for (std::size_t member = 0; member < trial.configuration.members.size(); ++member) {
+      std::ranges::transform(trial_columns(), cells.begin(), [&](const TrialColumn& column) {
+        const std::string text = field_text(column.get(trial, member));
+        return column.type == Type::text ? csv_cell(text) : text;
+      });
+      out << join(cells, ",") << '\n';
+    }
+  }
+}
+
+}  // namespace cowatt
