@@ -68,7 +68,7 @@ void run_export(const ExportOptions& options) {
 
   std::ostringstream table;
   (json ? write_trial_json : write_trial_table)(table, trials);
-  if (options.output == "-") {
+  if (options.output == "-" || options.output == "/dev/stdout") {
     print(table.str());
   } else {
     refuse_to_overwrite_a_store(options);

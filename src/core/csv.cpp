@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "core/text_file.hpp"
 
 namespace cowatt {
@@ -12,15 +13,14 @@ namespace {
 
 constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 
-std::string_view without_padding(std::string_view text) {
-  for (std::size_t before = std::string_view::npos; text.size() != before;) {
-    before = text.size();
-    for (const std::string_view blank : {{" "}, {"\t"}, kNoBreakSpace}) {
-      text.remove_prefix(text.starts_with(blank) ? blank.size() : 0);
-      text.remove_suffix(text.ends_with(blank) ? blank.size() : 0);
-    }
+/// What a cell without quotes stands for. No-break spaces come with text that was pasted.
+std::string tidied(std::string_view text) {
+  std::string cell;
+  for (std::size_t at = 0; (at = text.find(kNoBreakSpace)) != std::string_view::npos;
+       text.remove_prefix(at + kNoBreakSpace.size())) {
+    cell.append(text.substr(0, at)).push_back(' ');
   }
-  return text;
+  return std::string(trim(cell.append(text)));
 }
 
 /// Leading apostrophes are looked past, so that text which seems guarded is guarded once more.
@@ -80,7 +80,7 @@ std::string CsvScanner::read_plain() {
   }
   const std::string_view cell = rest_.substr(0, length);
   rest_.remove_prefix(length);
-  return std::string(cell.empty() ? cell : without_padding(cell));
+  return tidied(cell);
 }
 
 std::string CsvScanner::read_quoted() {
@@ -106,7 +106,7 @@ std::string CsvScanner::read_quoted() {
 
 std::string csv_cell(std::string_view text) {
   std::string cell = (needs_guard(text) ? "'" : "") + std::string(text);
-  if (cell.find_first_of(",;\"\t\r\n") == std::string::npos && without_padding(cell) == cell) {
+  if (cell.find_first_of(",;\"\t\r\n") == std::string::npos && tidied(cell) == cell) {
     return cell;
   }
   std::string quoted = "\"";

@@ -9,8 +9,8 @@ namespace cowatt {
 
 inline constexpr std::size_t kMaxTableColumns = 1000;
 
-/// Cuts text into records by RFC 4180, with any separator and any kind of line end. Blanks around a
-/// cell are dropped unless they are within its quotes.
+/// Cuts text into records by RFC 4180, with any separator and any kind of line end. Outside quotes,
+/// blanks around a cell are dropped and no-break spaces become plain ones.
 class CsvScanner {
  public:
   /// `text` must outlive the scanner; `line` is the number of its first line.
