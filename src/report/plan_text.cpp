@@ -13,7 +13,7 @@
 namespace cowatt {
 namespace {
 
-constexpr auto kRight = Table::Align::right;
+constexpr auto kRight = TextTable::Align::right;
 /// A headline calls smaller differences none: they are within the noise of a trial.
 constexpr double kNoticeable = 0.005;
 
@@ -69,8 +69,8 @@ std::string sms_cell(const Member& member, Mechanism mechanism) {
   return mechanism == Mechanism::solo ? "all" : "?";
 }
 
-Table outcome_table(std::vector<Table::Column> leading,
-                    const std::vector<Table::Column>& trailing) {
+TextTable outcome_table(std::vector<TextTable::Column> leading,
+                        const std::vector<TextTable::Column>& trailing) {
   leading.insert(leading.end(), {{"Run together"},
                                  {"SMs", kRight},
                                  {"Progress", kRight},
@@ -79,10 +79,10 @@ Table outcome_table(std::vector<Table::Column> leading,
                                  {"STP", kRight},
                                  {"Energy", kRight}});
   leading.insert(leading.end(), trailing.begin(), trailing.end());
-  return Table(std::move(leading));
+  return TextTable(std::move(leading));
 }
 
-void add_outcome(Table& table, const Outcome& outcome, const References& references,
+void add_outcome(TextTable& table, const Outcome& outcome, const References& references,
                  const std::vector<std::string>& leading,
                  const std::vector<std::string>& trailing) {
   const std::vector<Member>& members = outcome.configuration.members;
@@ -167,13 +167,13 @@ std::string describe(const Goal& goal) {
 }
 
 std::string totals_table(std::span<const NamedTotals> rows, const Totals& baseline) {
-  Table table({{""},
-               {"Seconds", kRight},
-               {"Joules", kRight},
-               {"Throughput", kRight},
-               {"Energy", kRight},
-               {"EDP", kRight},
-               {"ED²P", kRight}});
+  TextTable table({{""},
+                   {"Seconds", kRight},
+                   {"Joules", kRight},
+                   {"Throughput", kRight},
+                   {"Energy", kRight},
+                   {"EDP", kRight},
+                   {"ED²P", kRight}});
   const auto add = [&](const std::string& name, const Totals& totals) {
     const Comparison comparison = compare(totals, baseline);
     table.add_row({name, figure(totals.time_s), figure(totals.energy_j),
@@ -199,7 +199,7 @@ std::string saving_split_line(const Comparison& comparison) {
 }
 
 std::string phases_table(const Plan& plan, const References& references) {
-  Table table = outcome_table({{"Phase", kRight}, {"Seconds", kRight}}, {});
+  TextTable table = outcome_table({{"Phase", kRight}, {"Seconds", kRight}}, {});
   for (std::size_t k = 0; k < plan.phases.size(); ++k) {
     const double seconds = plan.phases[k].seconds;
     add_outcome(table, plan.phases[k].outcome, references,
@@ -211,7 +211,7 @@ std::string phases_table(const Plan& plan, const References& references) {
 }
 
 std::string groups_table(std::span<const Outcome> groups, const References& references) {
-  Table table =
+  TextTable table =
       outcome_table({{"Rank", kRight}}, {{"EDP", kRight}, {"ANTT", kRight}, {"Fairness", kRight}});
   for (std::size_t k = 0; k < groups.size(); ++k) {
     const OutcomeMetrics metrics = metrics_of(groups[k], references);

@@ -60,7 +60,7 @@ std::size_t display_width(std::string_view text) {
   return width;
 }
 
-Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
+TextTable::TextTable(std::vector<Column> columns) : columns_(std::move(columns)) {
   std::vector<std::string> headings;
   headings.reserve(columns_.size());
   for (const Column& column : columns_) {
@@ -69,7 +69,7 @@ Table::Table(std::vector<Column> columns) : columns_(std::move(columns)) {
   add_row(std::move(headings));
 }
 
-void Table::add_row(std::vector<std::string> cells) {
+void TextTable::add_row(std::vector<std::string> cells) {
   if (cells.size() > columns_.size()) {
     throw std::invalid_argument("a row has more cells than its table has columns");
   }
@@ -79,7 +79,7 @@ void Table::add_row(std::vector<std::string> cells) {
   rows_.push_back(std::move(cells));
 }
 
-std::string Table::text(std::size_t indent) const {
+std::string TextTable::text(std::size_t indent) const {
   std::vector<std::size_t> widths(columns_.size());
   for (const auto& row : rows_) {
     for (std::size_t i = 0; i < row.size(); ++i) {

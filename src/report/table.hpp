@@ -11,7 +11,7 @@ namespace cowatt {
 [[nodiscard]] std::size_t display_width(std::string_view text);
 
 /// Text in aligned columns under a line of headings.
-class Table {
+class TextTable {
  public:
   enum class Align { left, right };
 
@@ -20,7 +20,7 @@ class Table {
     Align align = Align::left;
   };
 
-  explicit Table(std::vector<Column> columns);
+  explicit TextTable(std::vector<Column> columns);
 
   /// Cells missing at the end are empty. Control characters are spelled out.
   void add_row(std::vector<std::string> cells);
