@@ -1,0 +1,60 @@
+#include "cli/trial_source.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <iterator>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "store/store.hpp"
+#include "store/trial_table.hpp"
+
+namespace cowatt::cli {
+
+void TrialSource::add_to(CLI::App& command) {
+  command.add_option("workloads", filter_.workloads, "Workloads to include (default: all)")
+      ->type_name("NAME");
+  command.add_option("--from", tables_, "Read a trial table instead of the store; may be repeated")
+      ->type_name("T.csv")
+      ->allow_extra_args(false);
+  store_option_ =
+      command.add_option("--db", store_, "The store (default: cowatt.db)")->type_name("FILE");
+  command
+      .add_option("--gpu", filter_.gpu, "The GPU model, or part of its name, if there are several")
+      ->type_name("MODEL");
+  command.add_flag("--measured-only", filter_.measured_only,
+                   "Use only configurations that were tried, and no predicted rows");
+}
+
+std::vector<Trial> TrialSource::read() const {
+  if (tables_.empty()) {
+    std::error_code error;
+    if (!std::filesystem::exists(store_, error) && !error) {
+      throw Error(Fault::input, fmt::format("there is no store at '{}'", printable(store_)),
+                  "run 'cowatt study' first, name another store with --db, or give a table with "
+                  "--from");
+    }
+    return Store(store_, Store::Mode::read).trials();
+  }
+  if (store_option_->count() > 0) {
+    std::cerr << "warning: --db is not read when --from is given\n";
+  }
+  std::vector<Trial> trials;
+  for (const std::string& table : tables_) {
+    std::ranges::move(read_trial_table(table), std::back_inserter(trials));
+  }
+  return trials;
+}
+
+std::vector<Trial> TrialSource::load() const {
+  Selection selection = select_trials(read(), filter_);
+  for (const std::string& warning : selection.warnings) {
+    std::cerr << "warning: " << warning << '\n';
+  }
+  return std::move(selection.trials);
+}
+
+}  // namespace cowatt::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <string>
+#include <vector>
+
+#include "core/trial.hpp"
+#include "plan/trial_selection.hpp"
+
+namespace cowatt::cli {
+
+/// WORKLOAD..., --from, --db, --gpu and --measured-only: which recorded trials a command works on.
+class TrialSource {
+ public:
+  /// This object must stay in place until `command` has been parsed.
+  void add_to(CLI::App& command);
+
+  /// What `select_trials` keeps of the tables, or else of the store. Warns on stderr about what it
+  /// leaves out. Creates and changes nothing.
+  [[nodiscard]] std::vector<Trial> load() const;
+
+ private:
+  [[nodiscard]] std::vector<Trial> read() const;
+
+  std::vector<std::string> tables_;
+  std::string store_ = "cowatt.db";
+  const CLI::Option* store_option_ = nullptr;
+  TrialFilter filter_;
+};
+
+}  // namespace cowatt::cli
