@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "model/metrics.hpp"
-#include "plan/outcomes.hpp"
+#include "plan/example_outcomes.hpp"
 #include "plan/planner.hpp"
 
 namespace cowatt {
