@@ -1,7 +1,9 @@
 #include "plan/least_latency.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <limits>
 #include <set>
 #include <string>
 #include <vector>
@@ -30,6 +32,41 @@ Order by_time(const std::map<std::string, double>& times_s) {
   return order;
 }
 
+/// The order of a greedy schedule: of the outcomes whose members all have work left, it runs the
+/// one that serves the shortest workloads fastest, until one of its members finishes.
+Order greedy_order(const PhaseProgram& program, const References& references, const Plan& start) {
+  const auto alone_s = reference_times_s(start, references);
+  std::vector<std::pair<double, const Outcome*>> ranked;
+  for (const Outcome* outcome : program.candidates()) {
+    const std::vector<double> progress = progress_of(*outcome, references);
+    double urgency = 0;
+    for (std::size_t i = 0; i < progress.size(); ++i) {
+      urgency += progress[i] / std::pow(alone_s.at(outcome->configuration.members[i].workload), 2);
+    }
+    ranked.emplace_back(-urgency, outcome);
+  }
+  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
+
+  std::map<std::string, double> left = start.work;
+  Plan schedule;
+  for (const auto& [urgency, outcome] : ranked) {
+    const std::vector<Member>& members = outcome->configuration.members;
+    double seconds = std::numeric_limits<double>::infinity();
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const double units = left.at(members[i].workload);
+      const bool finished = units < kTie * start.work.at(members[i].workload);
+      seconds = finished ? 0 : std::min(seconds, units / outcome->rates_per_s[i].mean);
+    }
+    if (seconds > 0) {
+      for (std::size_t i = 0; i < members.size(); ++i) {
+        left.at(members[i].workload) -= seconds * outcome->rates_per_s[i].mean;
+      }
+      schedule.phases.push_back({*outcome, seconds});
+    }
+  }
+  return by_time(completion_times_s(schedule));
+}
+
 /// Keeps the best plan over the orders that it is shown.
 class Search {
  public:
@@ -42,9 +79,30 @@ class Search {
         best_latency_(latency_of(start, references)) {}
 
   /// Returns whether `order` lowered the latency.
-  bool attempt(const Order& order) {
-    spent_ += program_.candidates().size();
-    Plan plan = plan_for(order);
+  bool attempt(const Order& order) { return offer(plan_for(order)); }
+
+  /// Alternates between the best phases for an order and a better order for those phases.
+  void descend(Order order) {
+    double reached = std::numeric_limits<double>::infinity();
+    do {
+      Plan plan = order_phases(plan_for(order), references_);
+      const double latency = latency_of(plan, references_);
+      if (latency >= reached * (1 - kTie)) {
+        break;
+      }
+      reached = latency;
+      order = by_time(completion_times_s(plan));
+      offer(std::move(plan));
+    } while (!exhausted());
+  }
+
+  [[nodiscard]] const Plan& best() const { return best_; }
+  [[nodiscard]] Order best_order() const { return by_time(completion_times_s(best_)); }
+  [[nodiscard]] Order shortest_first() const { return by_time(alone_s_); }
+  [[nodiscard]] bool exhausted() const { return spent_ >= kSearchBudget; }
+
+ private:
+  bool offer(Plan plan) {
     const double latency = latency_of(plan, references_);
     const bool lower = latency < best_latency_ * (1 - kTie);
     if (lower || (latency < best_latency_ * (1 + kTie) && plan.energy_j() < best_.energy_j())) {
@@ -54,15 +112,10 @@ class Search {
     return lower;
   }
 
-  [[nodiscard]] const Plan& best() const { return best_; }
-  [[nodiscard]] Order best_order() const { return by_time(completion_times_s(best_)); }
-  [[nodiscard]] Order shortest_first() const { return by_time(alone_s_); }
-  [[nodiscard]] bool exhausted() const { return spent_ >= kSearchBudget; }
-
- private:
   // A phase is best run as late as it can be, which is just before the first of its members is due
   // to finish. It then delays that member and every workload after it.
-  [[nodiscard]] Plan plan_for(const Order& order) const {
+  [[nodiscard]] Plan plan_for(const Order& order) {
+    spent_ += program_.candidates().size();
     std::map<std::string, double> delayed;
     double weight = 0;
     for (std::size_t i = order.size(); i-- > 0;) {
@@ -125,7 +178,10 @@ Plan least_latency(const PhaseProgram& program, const References& references, co
     } while (std::ranges::next_permutation(order).found);
     return search.best();
   }
-  search.attempt(search.shortest_first());
+  for (const Order& order :
+       {greedy_order(program, references, start), search.best_order(), search.shortest_first()}) {
+    search.descend(order);
+  }
   bool improved = true;
   while (improved && !search.exhausted()) {
     improved = improve(search);

@@ -143,6 +143,26 @@ void keep_newest_versions(std::vector<Trial>& trials, std::vector<std::string>& 
   }
 }
 
+/// A sweep whose table lacks the requested clocks looks like repeats of one configuration.
+void check_clocks_agree(Selection& selection) {
+  constexpr double kWidestSpread = 1.25;
+  std::map<Configuration, std::set<double>> clocks_mhz;
+  for (const Trial& trial : selection.trials) {
+    if (trial.observations.core_mhz) {
+      clocks_mhz[trial.configuration].insert(*trial.observations.core_mhz);
+    }
+  }
+  for (const auto& [configuration, mhz] : clocks_mhz) {
+    if (*mhz.rbegin() > kWidestSpread * *mhz.begin()) {
+      selection.warnings.push_back(fmt::format(
+          "trials of {} ran at {:.0f} to {:.0f} MHz but are averaged as repeats; if the clocks "
+          "were requested, give them in a locked_core_mhz column",
+          printable(describe(configuration)), *mhz.begin(), *mhz.rbegin()));
+      return;
+    }
+  }
+}
+
 /// A workload that was asked for must not vanish from the plan along with its trials.
 void account_for(const std::vector<std::string>& workloads, bool required, Selection& selection) {
   const std::vector<std::string> left = workloads_in(selection.trials);
@@ -183,6 +203,7 @@ Selection select_trials(std::vector<Trial> trials, const TrialFilter& filter) {
   keep_newest_versions(trials, selection.warnings, &MemberResult::parameters, "the parameters");
   keep_newest_versions(trials, selection.warnings, &MemberResult::source_hash, "the source hash");
   selection.trials = confirmed(std::move(trials));
+  check_clocks_agree(selection);
   const bool named = !filter.workloads.empty();
   account_for(named ? filter.workloads : expected, named, selection);
   return selection;

@@ -18,7 +18,7 @@ struct TrialFilter {
 
 struct Selection {
   std::vector<Trial> trials;
-  /// What was left out that the user did not ask to leave out.
+  /// What was left out unasked, and what may not belong together.
   std::vector<std::string> warnings;
 };
 

@@ -116,6 +116,14 @@ TEST_F(TrialSelection, LetsValidConfirmationsReplaceShorterTrials) {
   EXPECT_THAT(selected(), ElementsAre(1, 2, 3));
 }
 
+TEST_F(TrialSelection, WarnsOfRepeatsThatLookLikeAClockSweep) {
+  add({"a"}).observations.core_mhz = 1980;
+  add({"a"}).observations.core_mhz = 1900;
+  EXPECT_THAT(warnings(), IsEmpty());
+  add({"a"}).observations.core_mhz = 900;
+  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("900 to 1980 MHz")));
+}
+
 TEST_F(TrialSelection, CountsACopyOnceButKeepsANamesake) {
   add({"a"});
   add({"a"}).id = "0";
