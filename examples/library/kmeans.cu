@@ -148,7 +148,7 @@ const char* describe(const char* options, cowatt_description* description) {
   if (count == 0) {
     return "expected points=N, where N is a multiple of 512 up to 33554432";
   }
-  description->name = "kmeans";
+  description->name = "my-kmeans";
   description->flops = 2 * count * kCentres * kDimensions;
   description->pipe = COWATT_PIPE_FP32;
   description->dram_bytes = count * (kDimensions * sizeof(float) + sizeof(int));
