@@ -6,6 +6,7 @@
 #include <limits>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "model/metrics.hpp"
@@ -28,7 +29,8 @@ Order by_time(const std::map<std::string, double>& times_s) {
   for (const auto& [workload, time_s] : times_s) {
     order.push_back(workload);
   }
-  std::ranges::stable_sort(order, {}, [&](const std::string& name) { return times_s.at(name); });
+  std::ranges::sort(order, {},
+                    [&](const std::string& name) { return std::tie(times_s.at(name), name); });
   return order;
 }
 
@@ -36,16 +38,15 @@ Order by_time(const std::map<std::string, double>& times_s) {
 /// one that serves the shortest workloads fastest, until one of its members finishes.
 Order greedy_order(const PhaseProgram& program, const References& references, const Plan& start) {
   const auto alone_s = reference_times_s(start, references);
-  std::vector<std::pair<double, const Outcome*>> ranked;
+  std::multimap<double, const Outcome*, std::greater<>> ranked;
   for (const Outcome* outcome : program.candidates()) {
     const std::vector<double> progress = progress_of(*outcome, references);
     double urgency = 0;
     for (std::size_t i = 0; i < progress.size(); ++i) {
       urgency += progress[i] / std::pow(alone_s.at(outcome->configuration.members[i].workload), 2);
     }
-    ranked.emplace_back(-urgency, outcome);
+    ranked.emplace(urgency, outcome);
   }
-  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
 
   std::map<std::string, double> left = start.work;
   Plan schedule;
@@ -135,8 +136,8 @@ class Search {
       costs.push_back(cost_of(*outcome));
     }
     Plan plan = program_.plan(program_.minimize(costs, energy_costs_));
-    std::ranges::stable_sort(plan.phases, std::greater{},
-                             [&](const Phase& phase) { return cost_of(phase.outcome); });
+    std::ranges::sort(plan.phases, std::greater{},
+                      [&](const Phase& phase) { return cost_of(phase.outcome); });
     return plan;
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <vector>
 
 #include "model/metrics.hpp"
@@ -93,7 +94,9 @@ Plan back_to_back(const References& references, const Goal& goal) {
     plan.phases.push_back({.outcome = reference, .seconds = seconds});
     plan.work[workload] = seconds * reference.rates_per_s.front().mean;
   }
-  std::ranges::stable_sort(plan.phases, {}, &Phase::seconds);
+  std::ranges::sort(plan.phases, {}, [](const Phase& phase) {
+    return std::tie(phase.seconds, phase.outcome.configuration.members);
+  });
   return plan;
 }
 

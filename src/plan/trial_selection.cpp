@@ -99,6 +99,19 @@ void drop_copies(std::vector<Trial>& trials) {
   });
 }
 
+/// Trials that started at the same time, or do not say when, keep their order.
+void sort_oldest_first(std::vector<Trial>& trials) {
+  std::map<std::string, std::vector<Trial>> by_start;
+  for (Trial& trial : trials) {
+    std::vector<Trial>& simultaneous = by_start[trial.started_at];
+    simultaneous.push_back(std::move(trial));
+  }
+  trials.clear();
+  for (auto& [start, simultaneous] : by_start) {
+    std::ranges::move(simultaneous, std::back_inserter(trials));
+  }
+}
+
 /// `trials` are oldest first, here and below.
 void keep_newest_driver(std::vector<Trial>& trials, std::vector<std::string>& warnings) {
   std::string newest;
@@ -198,7 +211,7 @@ Selection select_trials(std::vector<Trial> trials, const TrialFilter& filter) {
 
   Selection selection;
   drop_copies(trials);
-  std::ranges::stable_sort(trials, {}, &Trial::started_at);
+  sort_oldest_first(trials);
   keep_newest_driver(trials, selection.warnings);
   keep_newest_versions(trials, selection.warnings, &MemberResult::parameters, "the parameters");
   keep_newest_versions(trials, selection.warnings, &MemberResult::source_hash, "the source hash");
