@@ -1,0 +1,100 @@
+#include "device/sim/physics.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace cowatt::sim {
+namespace {
+
+struct PipeTraits {
+  double flops_per_s;
+  double joules_per_flop;
+  std::optional<double> Counters::* counter;
+};
+
+/// In the order of `Pipe`, for all SMs at the top clock.
+constexpr std::array<PipeTraits, 3> kPipes{{{50e12, 6e-12, &Counters::fp32_pct},
+                                            {30e12, 10e-12, &Counters::fp64_pct},
+                                            {950e12, 0.8e-12, &Counters::tensor_pct}}};
+constexpr double kDramBytesPerS = 4.3e12;
+constexpr double kL2BytesPerS = 7e12;
+constexpr double kSmBytesPerS = 80e9;
+constexpr double kLaunchS = 2e-6;
+constexpr double kDramJoulesPerByte = 60e-12;
+constexpr double kL2JoulesPerByte = 30e-12;
+constexpr double kBusySmW = 0.7;
+
+const PipeTraits& traits(Pipe pipe) { return kPipes.at(static_cast<std::size_t>(pipe)); }
+
+/// The rate that a tenant would reach with `sms` and the memory to itself.
+double lone_rate(const Demand& demand, double sms, double speed) {
+  const double on_chip_bytes = demand.dram_bytes + demand.l2_bytes;
+  const double arithmetic_s = demand.flops / (traits(demand.pipe).flops_per_s * sms / kSms * speed);
+  const double feeding_s = on_chip_bytes / (std::min(kSmBytesPerS * sms, kL2BytesPerS) * speed);
+  return 1 / (kLaunchS + std::max({arithmetic_s, feeding_s, demand.dram_bytes / kDramBytesPerS}));
+}
+
+/// `speed` is the clock as a fraction of the top one.
+SteadyState at_speed(std::span<const Tenant> tenants, double speed) {
+  const auto weight = [](const Tenant& tenant) { return std::pow(20.0, tenant.priority); };
+  double weights = 0;
+  for (const Tenant& tenant : tenants) {
+    weights += tenant.sms == 0 ? weight(tenant) : 0;
+  }
+
+  SteadyState state{.core_mhz = kTopCoreMhz * speed};
+  double busy_sms = weights > 0 ? kSms : 0;
+  double wanted_bytes_per_s = 0;
+  for (const Tenant& tenant : tenants) {
+    // Unconfined tenants take turns on the SMs, and overlap a little at the changes.
+    const double turn = std::min(1.0, 1.03 * weight(tenant) / std::max(weights, 1.0));
+    state.rates_per_s.push_back(tenant.sms > 0 ? lone_rate(tenant.demand, tenant.sms, speed)
+                                               : turn * lone_rate(tenant.demand, kSms, speed));
+    busy_sms += tenant.sms;
+    wanted_bytes_per_s += state.rates_per_s.back() * tenant.demand.dram_bytes;
+  }
+
+  const double overload = std::max(1.0, wanted_bytes_per_s / kDramBytesPerS);
+  double core_w = busy_sms * kBusySmW * speed;
+  double dram_bytes_per_s = 0;
+  state.counters = {.sm_pct = 100 * std::min(1.0, busy_sms / kSms),
+                    .tensor_pct = 0,
+                    .fp32_pct = 0,
+                    .fp64_pct = 0};
+  for (std::size_t i = 0; i < tenants.size(); ++i) {
+    const Demand& demand = tenants[i].demand;
+    const PipeTraits& pipe = traits(demand.pipe);
+    double& rate = state.rates_per_s[i];
+    // A tenant that leans on DRAM feels an overload in full; a light user, in part.
+    const double reliance = std::min(1.0, 4 * rate * demand.dram_bytes / kDramBytesPerS);
+    rate /= 1 + (overload - 1) * reliance;
+    dram_bytes_per_s += rate * demand.dram_bytes;
+    core_w += rate * (demand.flops * pipe.joules_per_flop +
+                      (demand.dram_bytes + demand.l2_bytes) * kL2JoulesPerByte);
+    *(state.counters.*pipe.counter) += 100 * rate * demand.flops / pipe.flops_per_s;
+  }
+  const double voltage = 0.25 + 0.75 * speed;
+  state.counters.dram_pct = std::min(100.0, 100 * dram_bytes_per_s / kDramBytesPerS);
+  state.memory_power_w = 30 + dram_bytes_per_s * kDramJoulesPerByte;
+  state.power_w = kIdleW + dram_bytes_per_s * kDramJoulesPerByte + core_w * voltage * voltage;
+  return state;
+}
+
+}  // namespace
+
+SteadyState steady_state(std::span<const Tenant> tenants) {
+  SteadyState state = at_speed(tenants, 1);
+  double fits = 0.2;
+  double exceeds = 1;
+  if (state.power_w > kPowerLimitW) {
+    for (int step = 0; step < 20; ++step) {
+      const double speed = (fits + exceeds) / 2;
+      (at_speed(tenants, speed).power_w > kPowerLimitW ? exceeds : fits) = speed;
+    }
+    state = at_speed(tenants, fits);
+  }
+  return state;
+}
+
+}  // namespace cowatt::sim

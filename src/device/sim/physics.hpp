@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/trial.hpp"
+#include "device/kernel.hpp"
+
+namespace cowatt::sim {
+
+// A made-up card, loosely like a Hopper one. It has the effects that a study must cope with
+// (scaling with SMs, shared bandwidth, a power limit that lowers the clock), not any card's
+// figures.
+inline constexpr int kSms = 132;
+inline constexpr int kGroupSms = 8;
+inline constexpr int kGroups = 15;
+inline constexpr double kIdleW = 120;
+inline constexpr double kPowerLimitW = 700;
+inline constexpr double kTopCoreMhz = 1980;
+inline constexpr double kMemoryMhz = 3200;
+inline constexpr double kMemoryBytes = 141e9;
+inline constexpr double kL2Bytes = 60 << 20;
+
+struct Tenant {
+  Demand demand;
+  /// 0 if it competes for all of them.
+  int sms = 0;
+  int priority = 0;
+};
+
+struct SteadyState {
+  std::vector<double> rates_per_s;
+  double power_w = kIdleW;
+  double memory_power_w = 0;
+  double core_mhz = kTopCoreMhz;
+  Counters counters;
+};
+
+[[nodiscard]] SteadyState steady_state(std::span<const Tenant> tenants);
+
+}  // namespace cowatt::sim
