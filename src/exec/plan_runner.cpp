@@ -1,0 +1,127 @@
+#include "exec/plan_runner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "exec/team.hpp"
+
+namespace cowatt {
+namespace {
+
+using Counts = std::map<std::string, std::int64_t>;
+
+/// For each phase, the iterations that its members must have done in all by its end.
+std::vector<Counts> milestones_of(const Plan& plan, const Counts& totals) {
+  std::vector<Counts> targets(plan.phases.size());
+  std::map<std::string, double> planned;
+  std::map<std::string, std::size_t> last_phase;
+  for (std::size_t p = 0; p < plan.phases.size(); ++p) {
+    const Outcome& outcome = plan.phases[p].outcome;
+    for (std::size_t i = 0; i < outcome.rates_per_s.size(); ++i) {
+      const std::string& name = outcome.configuration.members[i].workload;
+      planned[name] += plan.phases[p].seconds * outcome.rates_per_s[i].mean;
+      targets[p][name] = std::min<std::int64_t>(std::llround(planned[name]), totals.at(name));
+      last_phase[name] = p;
+    }
+  }
+  for (const auto& [name, p] : last_phase) {
+    targets[p][name] = totals.at(name);
+  }
+  return targets;
+}
+
+PhaseRun run_phase(Rig& rig, Team& team, const Configuration& configuration, const Counts& targets,
+                   const Counts& totals, Counts& done) {
+  constexpr double kPollS = 250e-6;
+  Clock& clock = rig.gpu().clock();
+  const double began_s = clock.now_s();
+  const auto name = [&](std::size_t i) { return configuration.members[i].workload; };
+  for (std::size_t i = 0; i < team.size(); ++i) {
+    team.lane(i).start(totals.at(name(i)) - done[name(i)]);
+  }
+  for (std::size_t i = 0; i < team.size(); ++i) {
+    const std::int64_t share = targets.at(name(i)) - done[name(i)];
+    while (team.lane(i).iterations() < share) {
+      team.check_health();
+      rig.meter().poll();
+      clock.sleep_s(kPollS);
+    }
+  }
+  team.finish();
+  PhaseRun run{.seconds = clock.now_s() - began_s};
+  for (std::size_t i = 0; i < team.size(); ++i) {
+    run.iterations.push_back(team.lane(i).iterations());
+    done[name(i)] += run.iterations.back();
+  }
+  return run;
+}
+
+/// Calls `action`, and names `configuration` in what it throws.
+template <typename Action>
+void in_phase(const Configuration& configuration, Action action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    if (error.fault() == Fault::interrupted) {
+      throw;
+    }
+    throw error.at("running " + describe(configuration));
+  }
+}
+
+void demand_right(const std::optional<std::string>& problem) {
+  if (problem) {
+    throw Error(Fault::workload, *problem,
+                "its trials passed, so look for a race in the kernel with compute-sanitizer");
+  }
+}
+
+void demand_alone(const Rig& rig) {
+  if (const auto intruders = rig.intruders()) {
+    throw Error(Fault::machine, *intruders, "run the same command again when the GPU is free");
+  }
+}
+
+}  // namespace
+
+PlanRun run_plan(Rig& rig, const Plan& plan) {
+  Counts totals;
+  for (const auto& [name, work] : plan.work) {
+    totals[name] = std::max<std::int64_t>(1, std::llround(work));
+  }
+  const std::vector<Counts> targets = milestones_of(plan, totals);
+
+  std::vector<Team> teams;
+  teams.reserve(plan.phases.size());
+  for (const Phase& phase : plan.phases) {
+    in_phase(phase.outcome.configuration, [&] {
+      rig.checkpoint();
+      demand_right(teams.emplace_back(rig, phase.outcome.configuration).verify());
+    });
+  }
+  for (const auto& [name, total] : totals) {
+    rig.kernel(name).reset();
+  }
+
+  PlanRun run;
+  demand_alone(rig);
+  run.cost = measure_span(rig.meter(), [&] {
+    for (std::size_t p = 0; p < teams.size(); ++p) {
+      const Configuration& configuration = plan.phases[p].outcome.configuration;
+      in_phase(configuration, [&] {
+        run.phases.push_back(
+            run_phase(rig, teams[p], configuration, targets[p], totals, run.iterations));
+      });
+    }
+  });
+  demand_alone(rig);
+  for (const auto& [name, total] : totals) {
+    Kernel& kernel = rig.kernel(name);
+    if (const auto problem = kernel.idempotent() ? kernel.check() : std::nullopt) {
+      demand_right("wrong output from '" + name + "' after the plan: " + *problem);
+    }
+  }
+  return run;
+}
+
+}  // namespace cowatt

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/plan.hpp"
+#include "exec/rig.hpp"
+#include "meter/span.hpp"
+
+namespace cowatt {
+
+struct PhaseRun {
+  double seconds = 0;
+  /// In the order of the phase's members.
+  std::vector<std::int64_t> iterations;
+};
+
+struct PlanRun {
+  Cost cost;
+  std::vector<PhaseRun> phases;
+  /// The whole number of iterations that each workload did.
+  std::map<std::string, std::int64_t> iterations;
+};
+
+/// Runs the plan's work, rounded to whole iterations, and measures it from the first launch to the
+/// last completion. Contexts and graphs are made, and every phase's outputs checked, beforehand.
+///
+/// A phase ends when its slowest member has done its share. The others run on until then, ahead
+/// into their later phases, so that small errors in the rates leave no SMs idle.
+[[nodiscard]] PlanRun run_plan(Rig& rig, const Plan& plan);
+
+}  // namespace cowatt

@@ -1,0 +1,67 @@
+#include "exec/rig.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/build_info.hpp"
+#include "core/text.hpp"
+
+namespace cowatt {
+
+Rig::Rig(Gpu& gpu, const std::atomic<bool>* cancelled)
+    : gpu_(gpu), cancelled_(cancelled), meter_(gpu.clock(), gpu.sensors()) {}
+
+void Rig::add(Workload workload) {
+  checkpoint();
+  const std::string name = workload.name;
+  if (loaded_.contains(name)) {
+    throw Error(Fault::input, fmt::format("the workload '{}' is given twice", name),
+                "give it once; for two copies, name them apart in a study file");
+  }
+  try {
+    Compute* compute = gpu_.compute();
+    auto kernel = compute != nullptr ? workload.set_up(*compute) : gpu_.stand_in(workload.demand);
+    if (compute != nullptr && workload.uses_blas) {
+      workload.source_hash += "+cublas" + compute->blas_version();
+    }
+    loaded_.emplace(name, Loaded{std::move(workload), std::move(kernel)});
+  } catch (const Error& error) {
+    throw error.at(fmt::format("setting up '{}'", name));
+  }
+  names_.push_back(name);
+}
+
+const Workload& Rig::workload(const std::string& name) const { return loaded_.at(name).workload; }
+
+Kernel& Rig::kernel(const std::string& name) const { return *loaded_.at(name).kernel; }
+
+Environment Rig::environment() const {
+  return {.gpu_uuid = info().uuid,
+          .gpu_sms = info().sms.total,
+          .driver = info().driver,
+          .cowatt_version = std::string(kVersion)};
+}
+
+void Rig::checkpoint() const {
+  if (cancelled_ != nullptr && *cancelled_) {
+    throw Error(Fault::interrupted, "interrupted",
+                "every finished trial is stored; the same command resumes");
+  }
+}
+
+std::optional<std::string> Rig::intruders() const {
+  std::vector<std::string> pids;
+  for (const auto& process :
+       gpu_.sensors().foreign_processes().value_or(std::vector<ForeignProcess>{})) {
+    if (!process.graphics) {
+      pids.push_back(std::to_string(process.pid));
+    }
+  }
+  if (pids.empty()) {
+    return std::nullopt;
+  }
+  return fmt::format("another process is computing on the GPU (pid {})", join(pids, ", "));
+}
+
+}  // namespace cowatt

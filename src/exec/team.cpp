@@ -1,0 +1,81 @@
+#include "exec/team.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "sharing/mechanism.hpp"
+
+namespace cowatt {
+
+Team::Team(Rig& rig, Configuration configuration)
+    : rig_(rig), configuration_(std::move(configuration)) {
+  const std::vector<Placement> placements = place(configuration_, rig.info());
+  for (std::size_t i = 0; i < placements.size(); ++i) {
+    const Member& member = configuration_.members[i];
+    lanes_.push_back(rig.gpu().open_lane(placements[i], rig.kernel(member.workload)));
+    if (lanes_.back()->sms() != member.sms) {
+      throw Error(Fault::machine,
+                  fmt::format("the driver granted {} SMs to '{}' in place of {}",
+                              lanes_.back()->sms(), member.workload, member.sms),
+                  "run outside MPS, or use --mechanism streams");
+    }
+  }
+}
+
+Team::~Team() {
+  for (const auto& lane : lanes_) {
+    lane->stop();
+  }
+}
+
+void Team::start() {
+  for (const Member& member : configuration_.members) {
+    rig_.kernel(member.workload).reset();
+  }
+  for (const auto& lane : lanes_) {
+    lane->start(Lane::kEndless);
+  }
+}
+
+void Team::check_health() const {
+  for (const auto& lane : lanes_) {
+    static_cast<void>(lane->busy());
+  }
+  rig_.checkpoint();
+}
+
+void Team::finish() {
+  for (const auto& lane : lanes_) {
+    lane->stop();
+  }
+  wait();
+}
+
+void Team::wait() {
+  constexpr double kPollS = 50e-6;
+  for (const auto& lane : lanes_) {
+    while (lane->busy()) {
+      rig_.meter().poll();
+      rig_.gpu().clock().sleep_s(kPollS);
+    }
+  }
+}
+
+std::optional<std::string> Team::verify() {
+  for (std::size_t i = 0; i < size(); ++i) {
+    const std::string& name = configuration_.members[i].workload;
+    Kernel& kernel = rig_.kernel(name);
+    if (!kernel.idempotent() || lane(i).iterations() == 0) {
+      kernel.reset();
+      lane(i).start(1);
+      wait();
+    }
+    if (const auto problem = kernel.check()) {
+      return fmt::format("wrong output from '{}': {}", name, *problem);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace cowatt
