@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <iostream>
 
@@ -55,6 +56,11 @@ int main(int argc, char** argv) {
     return 0;
   } catch (const Error& error) {
     std::cerr << "cowatt: " << error.what() << "\n  -> " << error.remedy() << '\n';
+    if (error.fault() == Fault::workload) {
+      // A kernel may be stuck, and CUDA's exit handlers would wait for it.
+      std::cout.flush();
+      std::_Exit(static_cast<int>(error.fault()));
+    }
     return static_cast<int>(error.fault());
   } catch (const std::exception& error) {
     std::cerr << "cowatt: internal error: " << error.what()

@@ -31,6 +31,12 @@ std::optional<std::size_t> Configuration::find(std::string_view workload) const 
   return static_cast<std::size_t>(found - members.begin());
 }
 
+std::vector<std::string> Configuration::workloads() const {
+  std::vector<std::string> names(members.size());
+  std::ranges::transform(members, names.begin(), &Member::workload);
+  return names;
+}
+
 Configuration sorted(Configuration configuration) {
   std::ranges::sort(configuration.members);
   return configuration;

@@ -48,6 +48,7 @@ struct Configuration {
 
   /// The position of `workload` among the members.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view workload) const;
+  [[nodiscard]] std::vector<std::string> workloads() const;
 };
 
 [[nodiscard]] Configuration sorted(Configuration configuration);

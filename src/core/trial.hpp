@@ -55,6 +55,8 @@ struct Environment {
   std::string gpu_uuid;
   int gpu_sms = 0;
   std::string driver;
+  /// The limit in force, whoever set it.
+  std::optional<double> enforced_power_limit_w;
   std::string cowatt_version;
 
   bool operator==(const Environment&) const = default;

@@ -40,6 +40,7 @@ Environment Rig::environment() const {
   return {.gpu_uuid = info().uuid,
           .gpu_sms = info().sms.total,
           .driver = info().driver,
+          .enforced_power_limit_w = gpu_.sensors().power_limit_w(),
           .cowatt_version = std::string(kVersion)};
 }
 
@@ -50,10 +51,9 @@ void Rig::checkpoint() const {
   }
 }
 
-std::optional<std::string> Rig::intruders() const {
+std::optional<std::string> find_intruders(Sensors& sensors) {
   std::vector<std::string> pids;
-  for (const auto& process :
-       gpu_.sensors().foreign_processes().value_or(std::vector<ForeignProcess>{})) {
+  for (const auto& process : sensors.foreign_processes().value_or(std::vector<ForeignProcess>{})) {
     if (!process.graphics) {
       pids.push_back(std::to_string(process.pid));
     }

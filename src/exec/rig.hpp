@@ -15,6 +15,9 @@
 
 namespace cowatt {
 
+/// Says which other processes compute on the GPU, if any do.
+[[nodiscard]] std::optional<std::string> find_intruders(Sensors& sensors);
+
 /// A GPU with its meter, and the workloads that are set up on it.
 class Rig {
  public:
@@ -36,8 +39,9 @@ class Rig {
 
   /// Throws an interruption if the run was cancelled.
   void checkpoint() const;
-  /// Says which other processes compute on the GPU, if any do.
-  [[nodiscard]] std::optional<std::string> intruders() const;
+  [[nodiscard]] std::optional<std::string> intruders() const {
+    return find_intruders(gpu_.sensors());
+  }
 
  private:
   struct Loaded {

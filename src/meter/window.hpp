@@ -20,7 +20,7 @@ struct WindowRules {
   /// The window lasts at least `least_s`. It then grows until every 95% interval is within
   /// `precision` of its mean, or to `most_s`.
   double least_s = 0.5;
-  double most_s = 1.1;
+  double most_s = 1.0;
   double precision = 0.01;
 };
 

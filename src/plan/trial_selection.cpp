@@ -127,6 +127,25 @@ void keep_newest_driver(std::vector<Trial>& trials, std::vector<std::string>& wa
   }
 }
 
+void keep_newest_power_limit(std::vector<Trial>& trials, std::vector<std::string>& warnings) {
+  // A limit that the configuration asked for is a choice for the planner, not part of the machine.
+  const auto imposed = [](const Trial& trial) {
+    return trial.configuration.power_limit_w ? std::nullopt
+                                             : trial.environment.enforced_power_limit_w;
+  };
+  std::optional<double> newest;
+  for (const Trial& trial : trials) {
+    newest = imposed(trial) ? imposed(trial) : newest;
+  }
+  const std::size_t dropped = std::erase_if(
+      trials, [&](const Trial& trial) { return imposed(trial) && imposed(trial) != newest; });
+  if (dropped > 0) {
+    warnings.push_back(
+        fmt::format("left out {} made under another power limit than the last in force, {:g} W",
+                    count_of(dropped, "trial"), *newest));
+  }
+}
+
 void keep_newest_versions(std::vector<Trial>& trials, std::vector<std::string>& warnings,
                           std::string MemberResult::* field, std::string_view what) {
   std::map<std::string, std::string> newest;
@@ -213,6 +232,7 @@ Selection select_trials(std::vector<Trial> trials, const TrialFilter& filter) {
   drop_copies(trials);
   sort_oldest_first(trials);
   keep_newest_driver(trials, selection.warnings);
+  keep_newest_power_limit(trials, selection.warnings);
   keep_newest_versions(trials, selection.warnings, &MemberResult::parameters, "the parameters");
   keep_newest_versions(trials, selection.warnings, &MemberResult::source_hash, "the source hash");
   selection.trials = confirmed(std::move(trials));

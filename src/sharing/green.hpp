@@ -18,6 +18,10 @@ namespace cowatt {
                                                     std::span<const double> shares,
                                                     std::size_t remainder_holder);
 
+/// Every split that fills the GPU with `workloads`.
+[[nodiscard]] std::vector<Configuration> all_splits(const GpuInfo& gpu,
+                                                    std::span<const std::string> workloads);
+
 /// Whether the driver offers the SM counts of `members` all at once.
 [[nodiscard]] bool offered(std::span<const Member> members, const SmLayout& layout);
 

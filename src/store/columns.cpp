@@ -169,6 +169,7 @@ constexpr std::array kColumns{
     column<&Environment::gpu_uuid>("gpu_uuid"),
     column<&Environment::gpu_sms, Zero::unknown>("gpu_sms"),
     column<&Environment::driver>("driver"),
+    column<&Environment::enforced_power_limit_w>("enforced_power_limit_w"),
     column<&Environment::cowatt_version>("cowatt_version"),
     column<&Trial::stage>("stage"),
     column<&Trial::started_at>("started_at"),

@@ -42,6 +42,7 @@ CREATE TABLE trials (
   gpu_uuid TEXT,
   gpu_sms INTEGER,
   driver TEXT,
+  enforced_power_limit_w REAL,
   cowatt_version TEXT,
   stage TEXT,
   started_at TEXT,

@@ -27,6 +27,7 @@ CudaLane::CudaLane(Context& context, Blas& blas, Partition partition, Kernel& ke
 void CudaLane::prepare(Kernel& kernel) {
   // Loading code and choosing algorithms happen on a first launch, and cannot be captured.
   kernel.enqueue(stream_);
+  stream_.wait();
   single_ = stream_.capture([&] { kernel.enqueue(stream_); });
   alone_s_ = std::max(stream_.time_s([&] { stream_.launch(single_.get()); }), 1e-6);
   batch_size_ = static_cast<std::int64_t>(std::min(std::ceil(kBatchS / alone_s_), kLargestBatch));

@@ -34,15 +34,14 @@ void Partitioner::split() {
   COWATT_CU(driver, cuDeviceGetDevResource, context_.device(), &all, CU_DEV_RESOURCE_TYPE_SM);
   const unsigned least =
       smallest_group(context_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
-  const unsigned flags = 0;
   unsigned count = 0;
-  COWATT_CU(driver, cuDevSmResourceSplitByCount, nullptr, &count, &all, nullptr, flags, least);
+  COWATT_CU(driver, cuDevSmResourceSplitByCount, nullptr, &count, &all, nullptr, 0, least);
   if (count < 2) {
     layout_.why_none = "the GPU has too few SMs to split";
     return;
   }
   groups_.resize(count);
-  COWATT_CU(driver, cuDevSmResourceSplitByCount, groups_.data(), &count, &all, &remainder_, flags,
+  COWATT_CU(driver, cuDevSmResourceSplitByCount, groups_.data(), &count, &all, &remainder_, 0,
             least);
   groups_.resize(count);
   layout_.groups = static_cast<int>(count);

@@ -191,4 +191,6 @@ Cubin compile_cubin(const Compilation& compilation, int architecture) {
   return cubin;
 }
 
+void require_nvrtc() { static_cast<void>(open_nvrtc()); }
+
 }  // namespace cowatt

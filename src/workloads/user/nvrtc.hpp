@@ -25,4 +25,7 @@ struct Cubin {
 /// names another. Throws an input error with the compiler's log, or a machine error without NVRTC.
 [[nodiscard]] Cubin compile_cubin(const Compilation& compilation, int architecture);
 
+/// Throws a machine error that says why, if NVRTC cannot be loaded.
+void require_nvrtc();
+
 }  // namespace cowatt

@@ -1,0 +1,75 @@
+#include "study/study.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/interruption.hpp"
+#include "cli/study_options.hpp"
+#include "core/text.hpp"
+#include "report/plan_json.hpp"
+#include "report/progress_bar.hpp"
+#include "report/study_report.hpp"
+
+namespace cowatt::cli {
+namespace {
+
+std::optional<std::size_t> terminal_columns() {
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) {
+    return std::nullopt;
+  }
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+StudyResult study(const StudyArguments& arguments) {
+  // Everything that can be refused is, before the store is opened or made.
+  StudyOptions options = arguments.options();
+  std::vector<Workload> workloads = arguments.workloads();
+  std::vector<std::string> names(workloads.size());
+  std::ranges::transform(workloads, names.begin(), &Workload::name);
+  validate(options.goal, names);
+  const auto gpu = open_gpu(arguments.gpu);
+  check_study(*gpu, names, options);
+  if (arguments.time_limit_s) {
+    options.deadline_s = gpu->clock().now_s() + *arguments.time_limit_s;
+  }
+
+  ProgressBar bar(std::cerr, terminal_columns());
+  bar.say(
+      fmt::format("Setting up {} on {}.", count_of(names.size(), "workload"), gpu->info().name));
+  Rig rig(*gpu, &catch_interruptions());
+  for (Workload& workload : workloads) {
+    rig.add(std::move(workload));
+  }
+  Store store(arguments.store, Store::Mode::write);
+  return run_study(rig, store, std::move(options),
+                   {.progress = [&](const Progress& progress) { bar.show(progress); },
+                    .note = [&](const std::string& text) { bar.say(text); },
+                    .warning = [&](const std::string& text) { bar.say("warning: " + text); }});
+}
+
+}  // namespace
+
+void add_study(CLI::App& app) {
+  const auto arguments = std::make_shared<StudyArguments>();
+  CLI::App& command = *app.add_subcommand(
+      "study", "Find which workloads should share the GPU and how, and measure the saving");
+  arguments->add_to(command);
+  command.footer(
+      "Examples:\n"
+      "  cowatt study triad nbody gemm:m=4096 --quick\n"
+      "  cowatt study examples/kernel/study.toml --max-slowdown 1.5\n"
+      "  cowatt study --device sim --min-throughput 1.4");
+  command.callback([arguments] {
+    const StudyResult result = study(*arguments);
+    std::cout << (arguments->json ? json_text(study_json(result)) : study_text(result));
+  });
+}
+
+}  // namespace cowatt::cli

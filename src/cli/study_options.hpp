@@ -1,0 +1,50 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/goal_options.hpp"
+#include "device/open_gpu.hpp"
+#include "study/options.hpp"
+#include "workloads/workload.hpp"
+
+namespace cowatt::cli {
+
+/// The arguments of `study`, as typed. This object must stay in place until they have been parsed.
+class StudyArguments {
+ public:
+  void add_to(CLI::App& command);
+
+  // Each throws an input error that names the argument. None touches the GPU or the store.
+  [[nodiscard]] std::vector<Workload> workloads() const;
+  [[nodiscard]] StudyOptions options() const;
+
+  GpuOptions gpu;
+  std::string store = "cowatt.db";
+  std::optional<double> time_limit_s;
+  bool json = false;
+
+ private:
+  std::vector<std::string> workloads_;
+  GoalOptions goal_;
+  std::vector<std::string> mechanisms_;
+  std::vector<std::string> given_splits_;
+  bool priorities_ = false;
+  bool quick_ = false;
+  bool fresh_ = false;
+  bool no_rivals_ = false;
+  std::optional<int> splits_;
+  std::optional<int> refine_trials_;
+  std::optional<int> group_trials_;
+  std::optional<int> largest_group_;
+  std::optional<int> repeats_;
+  std::optional<int> runs_;
+  std::optional<int> seed_;
+  std::optional<double> warmup_s_;
+  std::optional<double> window_s_;
+  std::optional<double> precision_pct_;
+};
+
+}  // namespace cowatt::cli

@@ -1,0 +1,75 @@
+#include "report/plan_json.hpp"
+#include "report/study_report.hpp"
+
+namespace cowatt {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json interval(const Estimate& figure) { return figure.ci ? Json(*figure.ci) : Json(); }
+
+/// What running `contender` took, beside what the planner had predicted.
+Json runs_json(const Contender& contender) {
+  Json runs = Json::array();
+  for (const PlanRun& run : contender.runs) {
+    runs.push_back({{"time_s", run.cost.time_s}, {"energy_j", run.cost.energy_j}});
+  }
+  return {
+      {"time_s", contender.time_s().mean},
+      {"energy_j", contender.energy_j().mean},
+      {"time_ci_s", interval(contender.time_s())},
+      {"energy_ci_j", interval(contender.energy_j())},
+      {"predicted", {{"time_s", contender.plan.time_s()}, {"energy_j", contender.plan.energy_j()}}},
+      {"runs", std::move(runs)}};
+}
+
+Json as_run_json(const Contender& contender, const Proof& proof, const References& references) {
+  const double idle_w = proof.idle_power_w.mean;
+  Json json = plan_json(contender.as_run(), proof.baseline.as_run(), references, idle_w);
+  json.update(runs_json(contender));
+  json["metrics"].update(
+      comparison_json(compare(contender.totals(), proof.baseline.totals(), idle_w)));
+  json["baseline"].update(runs_json(proof.baseline));
+  json["origin"] = json["trials_origin"];
+  return json;
+}
+
+Json proof_json(const Proof& proof, const References& references) {
+  Json json = as_run_json(proof.plan, proof, references);
+  json["idle_power_w"] = proof.idle_power_w.mean;
+  json["rivals"] = Json::object();
+  for (const Contender& rival : proof.rivals) {
+    Json& entry = json["rivals"][rival.name] = as_run_json(rival, proof, references);
+    entry.erase("baseline");
+  }
+  return json;
+}
+
+}  // namespace
+
+Json study_json(const StudyResult& result) {
+  Json json{{"origin", to_string(result.gpu.origin)}, {"gpu", result.gpu.name}};
+  if (const auto& decision = result.decision) {
+    json = result.proof ? proof_json(*result.proof, decision->references)
+                        : plan_json(decision->solution.plan, decision->solution.baseline,
+                                    decision->references);
+  }
+  json["complete"] = result.complete;
+  json["executed"] = result.proof.has_value();
+  json["gpu_uuid"] = result.gpu.uuid;
+  json["driver"] = result.gpu.driver;
+  json["energy_source"] = to_string(result.energy_source);
+  json["goal"] = goal_json(result.goal);
+  json["trials"] = result.trials;
+  json["reused_trials"] = result.reused;
+  json["void_trials"] = Json::array();
+  for (const Trial& trial : result.void_trials) {
+    json["void_trials"].push_back({{"trial", trial.id},
+                                   {"configuration", describe(trial.configuration)},
+                                   {"status", to_string(trial.status)},
+                                   {"note", trial.note}});
+  }
+  return json;
+}
+
+}  // namespace cowatt

@@ -1,0 +1,119 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "report/plan_text.hpp"
+#include "report/study_report.hpp"
+#include "report/table.hpp"
+
+namespace cowatt {
+namespace {
+
+constexpr auto kRight = TextTable::Align::right;
+
+std::string with_interval(const Estimate& figure, int decimals) {
+  const std::string mean = fmt::format("{:.{}f}", figure.mean, decimals);
+  return figure.ci ? fmt::format("{} ±{:.{}f}", mean, *figure.ci, decimals) : mean;
+}
+
+std::string verdict(const Proof& proof) {
+  if (!shares_gpu(proof.plan.plan)) {
+    // Two runs of one and the same plan differ a little, which is no saving.
+    return headline(totals_of(proof.plan.plan), totals_of(proof.baseline.plan), false);
+  }
+  return headline(proof.plan.totals(), proof.baseline.totals());
+}
+
+std::string runs_table(const Proof& proof, Origin origin) {
+  TextTable table({{origin == Origin::measured ? "Measured" : "Simulated"},
+                   {"Seconds", kRight},
+                   {"Joules", kRight},
+                   {"Throughput", kRight},
+                   {"Energy", kRight},
+                   {"EDP", kRight}});
+  const auto add = [&](const std::string& name, const Contender& contender) {
+    const auto factor = [&](const Estimate& a, const Estimate& b) {
+      return &contender == &proof.baseline ? "1×" : with_interval(ratio(a, b), 3) + "×";
+    };
+    table.add_row(
+        {name, with_interval(contender.time_s(), 3), with_interval(contender.energy_j(), 0),
+         factor(proof.baseline.time_s(), contender.time_s()),
+         factor(contender.energy_j(), proof.baseline.energy_j()),
+         fmt::format("{:.2f}×", compare(contender.totals(), proof.baseline.totals()).edp_ratio)});
+  };
+  add("This plan", proof.plan);
+  for (const Contender& rival : proof.rivals) {
+    add(rival.name == "streams" ? "Best on plain streams" : "Best on even splits", rival);
+  }
+  add("Back-to-back", proof.baseline);
+  return table.text();
+}
+
+std::string proof_text(const Proof& proof, Origin origin) {
+  const Totals promised = totals_of(proof.plan.plan);
+  const Totals actual = proof.plan.totals();
+  return runs_table(proof, origin) + '\n' +
+         fmt::format(
+             "The planner predicted {:.3f} s and {:.0f} J; running it took {:+.1f}% time and "
+             "{:+.1f}% energy.\n",
+             promised.time_s, promised.energy_j, 100 * (actual.time_s / promised.time_s - 1),
+             100 * (actual.energy_j / promised.energy_j - 1)) +
+         saving_split_line(compare(actual, proof.baseline.totals(), proof.idle_power_w.mean));
+}
+
+std::string basis(const StudyResult& result) {
+  std::string text = count_of(result.trials, "trial");
+  if (result.reused > 0) {
+    text += fmt::format(", {} of them reused", result.reused);
+  }
+  if (!result.void_trials.empty()) {
+    text += fmt::format("; {} more void", result.void_trials.size());
+  }
+  return text;
+}
+
+std::string provenance(const StudyResult& result) {
+  if (!result.proof) {
+    return fmt::format("These figures are {}; the plan has not been run.",
+                       computed_label(result.gpu.origin));
+  }
+  const std::size_t runs = result.proof->plan.runs.size();
+  return fmt::format(
+      "{} by running the same work both ways, {}{}.",
+      result.gpu.origin == Origin::measured ? "Measured" : "Simulated, not measured,",
+      runs == 1 ? "once each" : fmt::format("{} times each", runs),
+      result.energy_source == EnergySource::integrated_power ? "; energy is integrated power" : "");
+}
+
+}  // namespace
+
+std::string study_text(const StudyResult& result) {
+  const std::string unfinished = fmt::format(
+      "Stopped at the time limit, with {} {} stored. The same command resumes.\n", result.trials,
+      result.gpu.origin == Origin::measured ? "measured trials" : "simulated trials");
+  if (!result.decision) {
+    return unfinished;
+  }
+  const Plan& plan = result.decision->solution.plan;
+  const Totals baseline = totals_of(result.decision->solution.baseline);
+
+  std::string text = result.complete ? "" : unfinished;
+  text +=
+      result.proof ? verdict(*result.proof) : headline(totals_of(plan), baseline, shares_gpu(plan));
+  text += fmt::format("\n{}\n\nGPU:   {} ({})\nGoal:  {}\n\n", provenance(result),
+                      printable(result.gpu.name), basis(result), describe(result.goal));
+  text += phases_table(plan, result.decision->references) + '\n';
+  text += result.proof
+              ? proof_text(*result.proof, result.gpu.origin)
+              : totals_table(std::array{NamedTotals{"This plan", totals_of(plan)}}, baseline);
+  text += '\n';
+  text += phases_legend();
+  if (result.proof && result.proof->plan.runs.size() > 1) {
+    text += "± is a 95% interval across the runs. The phases' figures are from their trials.\n";
+  }
+  return text;
+}
+
+}  // namespace cowatt

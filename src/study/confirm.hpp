@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/planner.hpp"
+#include "study/lab.hpp"
+
+namespace cowatt {
+
+/// A plan with everything that it was chosen from.
+struct Decision {
+  std::vector<Outcome> outcomes;
+  References references;
+  Solution solution;
+};
+
+/// Plans, measures the plan's configurations and the references again on this card, and replans,
+/// until the plan rests on confirmed figures only. The best of many noisy trials is likely to be a
+/// lucky one, and stored trials may come from another card. Throws `Unreachable`.
+[[nodiscard]] Decision confirm_plan(Lab& lab);
+
+}  // namespace cowatt

@@ -1,0 +1,100 @@
+#include "study/lab.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "exec/trial_runner.hpp"
+#include "sharing/solo.hpp"
+
+namespace cowatt {
+
+Lab::Lab(Rig& given_rig, Store& store, const StudyOptions& given_options,
+         const StudyListener& listener)
+    : rig(given_rig),
+      options(given_options),
+      logbook(store, rig, options.window.least_s, options.fresh),
+      pacer(rig.gpu().clock(), options, listener),
+      random(options.seed + logbook.reused()),
+      listener_(listener) {}
+
+WindowRules Lab::rules_for(std::string_view stage) const {
+  WindowRules rules = options.window;
+  if (stage == stage::kConfirm) {
+    rules.warmup_s = std::max(rules.warmup_s, kThoroughWindow.warmup_s);
+    rules.least_s = std::max(rules.least_s, kThoroughWindow.least_s);
+    rules.most_s = rules.least_s;
+  }
+  return rules;
+}
+
+double Lab::cost_s(std::string_view stage, std::size_t trials) const {
+  constexpr double kSetUpS = 0.05;
+  const WindowRules rules = rules_for(stage);
+  return static_cast<double>(trials) * (kSetUpS + rules.warmup_s + rules.least_s);
+}
+
+std::vector<Configuration> Lab::unsettled(const std::vector<Configuration>& configurations) const {
+  std::set<Configuration> open(configurations.begin(), configurations.end());
+  std::erase_if(open, [&](const Configuration& one) { return logbook.settled(one); });
+  return {open.begin(), open.end()};
+}
+
+void Lab::heat() {
+  if (!heated_ && options.heating_s > 0) {
+    pacer.begin("warm up", "bringing the card to a working temperature", options.heating_s);
+    warm_up(rig, alone(rig.info(), rig.names().front()), options.heating_s);
+  }
+  heated_ = true;
+}
+
+void Lab::measure(std::vector<Configuration> configurations, std::string_view stage) {
+  std::ranges::shuffle(configurations, random);
+  for (const Configuration& configuration : configurations) {
+    heat();
+    pacer.begin(stage, describe(configuration), cost_s(stage));
+    Trial trial = run_trial(rig, configuration, rules_for(stage));
+    trial.stage = stage;
+    logbook.add(trial);
+    judge(trial);
+  }
+}
+
+void Lab::judge(const Trial& trial) {
+  const std::string text = fmt::format("{}: {}", describe(trial.configuration), trial.note);
+  if (trial.status == Status::valid) {
+    if (!trial.note.empty()) {
+      warn(text);
+    }
+    return;
+  }
+  const std::string cause = fmt::format("trial {} is void, {}", trial.id, text);
+  if (trial.status == Status::disturbed) {
+    throw Error(Fault::machine, cause, "the same command resumes when the GPU is free");
+  }
+  if (trial.configuration == alone(rig.info(), trial.configuration.members.front().workload)) {
+    throw Error(Fault::workload, cause,
+                "mend this workload or leave it out; the other trials are stored");
+  }
+  if (!rig.gpu().usable()) {
+    throw Error(Fault::workload, cause,
+                trial.status == Status::stuck
+                    ? "the same command resumes without this trial; --fresh tries it again"
+                    : "mend the workload, or leave it out; the other trials are stored");
+  }
+  warn(cause);
+}
+
+void Lab::note(const std::string& text) const {
+  if (listener_.note) {
+    listener_.note(text);
+  }
+}
+
+void Lab::warn(const std::string& text) {
+  if (warned_.insert(text).second && listener_.warning) {
+    listener_.warning(text);
+  }
+}
+
+}  // namespace cowatt

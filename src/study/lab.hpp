@@ -1,0 +1,52 @@
+#pragma once
+
+#include <random>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "exec/rig.hpp"
+#include "study/logbook.hpp"
+#include "study/options.hpp"
+#include "study/pacer.hpp"
+
+namespace cowatt {
+
+/// What the stages of a study share: the rig, the logbook, the time, and one way to run trials.
+class Lab {
+ public:
+  Lab(Rig& rig, Store& store, const StudyOptions& options, const StudyListener& listener);
+
+  /// Runs one trial of each configuration, in shuffled order, and logs it. A void trial is a
+  /// warning where the study can go on without it, and an error otherwise.
+  void measure(std::vector<Configuration> configurations, std::string_view stage);
+
+  /// Those of `configurations` that still need a trial, each once.
+  [[nodiscard]] std::vector<Configuration> unsettled(
+      const std::vector<Configuration>& configurations) const;
+  /// Nominal seconds for `trials` trials in `stage`.
+  [[nodiscard]] double cost_s(std::string_view stage, std::size_t trials = 1) const;
+
+  /// Brings the card to a working temperature, once.
+  void heat();
+  void note(const std::string& text) const;
+  /// Says each text once.
+  void warn(const std::string& text);
+
+  Rig& rig;
+  const StudyOptions& options;
+  Logbook logbook;
+  Pacer pacer;
+  std::mt19937_64 random;
+
+ private:
+  [[nodiscard]] WindowRules rules_for(std::string_view stage) const;
+  void judge(const Trial& trial);
+
+  const StudyListener& listener_;
+  bool heated_ = false;
+  std::set<std::string> warned_;
+};
+
+}  // namespace cowatt

@@ -1,0 +1,140 @@
+#include "study/logbook.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "model/references.hpp"
+#include "sharing/mechanism.hpp"
+
+namespace cowatt {
+namespace {
+
+bool same_setup(const Trial& trial, const Rig& rig, const Environment& here) {
+  const Configuration& configuration = trial.configuration;
+  if (configuration.gpu != rig.info().name || trial.origin != rig.info().origin ||
+      trial.environment.driver != here.driver || trial.environment.gpu_sms != here.gpu_sms ||
+      trial.environment.enforced_power_limit_w != here.enforced_power_limit_w ||
+      configuration.connections != rig.info().connections || !at_default_clocks(configuration)) {
+    return false;
+  }
+  for (std::size_t i = 0; i < configuration.members.size(); ++i) {
+    const Member& member = configuration.members[i];
+    if (std::ranges::find(rig.names(), member.workload) == rig.names().end() ||
+        member.mps_share_pct || !member.l2_policy.empty()) {
+      return false;
+    }
+    const Workload& workload = rig.workload(member.workload);
+    if (trial.results[i].parameters != workload.parameters ||
+        trial.results[i].source_hash != workload.source_hash) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Cards of one model can differ in how their SMs fall into groups.
+bool can_run(const Configuration& configuration, const GpuInfo& gpu) {
+  try {
+    static_cast<void>(place(configuration, gpu));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool worth_reusing(const Trial& trial, const GpuInfo& gpu, double least_window_s) {
+  constexpr double kSlackS = 0.05;
+  if (trial.status == Status::valid) {
+    return trial.window_s.value_or(0) + kSlackS >= least_window_s;
+  }
+  // Without its trial on the whole GPU a workload cannot be studied, so that one is tried again.
+  const bool essential = trial.configuration.mechanism == Mechanism::solo &&
+                         trial.configuration.members.front().sms == gpu.sms.total;
+  return !essential && (trial.status == Status::wrong_output || trial.status == Status::stuck);
+}
+
+std::string study_key(const Rig& rig) {
+  std::set<std::string> workloads;
+  for (const std::string& name : rig.names()) {
+    const Workload& workload = rig.workload(name);
+    workloads.insert(name + '\n' + workload.parameters + '\n' + workload.source_hash);
+  }
+  std::vector<std::string> parts{rig.info().name, rig.info().driver,
+                                 std::to_string(rig.info().connections.value_or(0))};
+  parts.insert(parts.end(), workloads.begin(), workloads.end());
+  return fingerprint(join(parts, "\n"));
+}
+
+}  // namespace
+
+Logbook::Logbook(Store& store, const Rig& rig, double least_window_s, bool fresh)
+    : store_(store), card_(rig.info().uuid) {
+  const Environment here = rig.environment();
+  std::vector<Trial> stored = store.trials();
+  std::erase_if(stored, [&](const Trial& trial) { return !same_setup(trial, rig, here); });
+  if (fresh) {
+    fresh_key_ = study_key(rig);
+    std::vector<std::string> ids(stored.size());
+    std::ranges::transform(stored, ids.begin(), &Trial::id);
+    if (store.begin_fresh(fresh_key_, ids)) {
+      stored.clear();
+    }
+  }
+  for (const Trial& trial : stored) {
+    if (worth_reusing(trial, rig.info(), least_window_s) &&
+        can_run(trial.configuration, rig.info())) {
+      remember(trial);
+    }
+  }
+  reused_ = trials_.size();
+}
+
+void Logbook::add(const Trial& trial) {
+  store_.add({&trial, 1});
+  remember(trial);
+}
+
+void Logbook::remember(const Trial& trial) {
+  trials_.push_back(trial);
+  if (trial.status != Status::valid) {
+    barred_.insert(trial.configuration);
+  } else if (trial.stage != stage::kConfirm) {
+    valid_.insert(trial.configuration);
+  }
+}
+
+void Logbook::close() {
+  if (!fresh_key_.empty()) {
+    store_.finish_fresh(fresh_key_);
+  }
+}
+
+bool Logbook::settled(const Configuration& configuration) const {
+  return valid_.contains(configuration) || barred(configuration);
+}
+
+bool Logbook::barred(const Configuration& configuration) const {
+  return barred_.contains(configuration);
+}
+
+std::vector<Outcome> Logbook::outcomes(bool confirming) const {
+  std::vector<Trial> chosen;
+  for (const Trial& trial : trials_) {
+    const bool confirms = trial.stage == stage::kConfirm;
+    if (!barred(trial.configuration) && confirms == confirming &&
+        (!confirms || trial.environment.gpu_uuid == card_)) {
+      chosen.push_back(trial);
+    }
+  }
+  return average_repeats(chosen);
+}
+
+std::vector<Outcome> Logbook::surveyed() const { return outcomes(false); }
+
+std::vector<Outcome> Logbook::confirmed() const { return outcomes(true); }
+
+std::size_t Logbook::count(std::string_view stage) const {
+  return std::ranges::count(trials_, stage, &Trial::stage);
+}
+
+}  // namespace cowatt

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/outcome.hpp"
+#include "exec/rig.hpp"
+#include "store/store.hpp"
+
+namespace cowatt {
+
+/// The values of `Trial::stage`.
+namespace stage {
+inline constexpr std::string_view kProfile = "profile";
+inline constexpr std::string_view kGroups = "groups";
+inline constexpr std::string_view kRefine = "refine";
+inline constexpr std::string_view kGrow = "grow";
+inline constexpr std::string_view kConfirm = "confirm";
+}  // namespace stage
+
+/// The trials that count for a study: its own, and those in the store that match its workloads'
+/// source and parameters, its GPU model, driver and settings, and are at least `least_window_s`
+/// long.
+class Logbook {
+ public:
+  Logbook(Store& store, const Rig& rig, double least_window_s, bool fresh);
+
+  /// Commits `trial` to the store.
+  void add(const Trial& trial);
+  /// Call when the study has ended, so that the next one with `fresh` starts anew.
+  void close();
+
+  /// Whether `configuration` has a valid trial or is `barred`.
+  [[nodiscard]] bool settled(const Configuration& configuration) const;
+  /// Whether it gave a wrong output or got stuck, or could not be launched during this study.
+  [[nodiscard]] bool barred(const Configuration& configuration) const;
+
+  /// The outcomes of all stages but the last. They do not change while a plan is confirmed.
+  [[nodiscard]] std::vector<Outcome> surveyed() const;
+  /// The outcomes of the confirming trials on this very card.
+  [[nodiscard]] std::vector<Outcome> confirmed() const;
+
+  [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
+  [[nodiscard]] std::size_t reused() const { return reused_; }
+  [[nodiscard]] std::size_t count(std::string_view stage) const;
+
+ private:
+  void remember(const Trial& trial);
+  [[nodiscard]] std::vector<Outcome> outcomes(bool confirming) const;
+
+  Store& store_;
+  std::string card_;
+  /// Identifies a fresh study in the store; empty for any other.
+  std::string fresh_key_;
+  std::vector<Trial> trials_;
+  std::size_t reused_ = 0;
+  std::set<Configuration> valid_;
+  std::set<Configuration> barred_;
+};
+
+}  // namespace cowatt

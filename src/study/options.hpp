@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "meter/window.hpp"
+#include "plan/goal.hpp"
+
+namespace cowatt {
+
+struct StudyOptions {
+  Goal goal;
+
+  bool streams = true;
+  bool green = true;
+  /// Under streams, also favour each member in turn.
+  bool priorities = false;
+  /// How many evenly spaced splits each pair is tried at.
+  int splits = 7;
+  /// SM counts to try in place of those, for every group of as many workloads. With any given,
+  /// there is no search beyond them.
+  std::vector<std::vector<int>> given_splits;
+  /// The most trials of promising pairs at further splits, and of larger groups.
+  int refine_trials = 40;
+  int group_trials = 60;
+  int largest_group = 3;
+
+  WindowRules window;
+  /// The configurations that the plan rests on are measured again until the intervals across
+  /// their repeats are within `window.precision`, or this many times.
+  int most_repeats = 4;
+  /// Before the first measurement, the card is brought to a working temperature for this long.
+  double heating_s = 3;
+
+  /// How often the plan and back-to-back are each run; 0 for planning only.
+  int runs = 3;
+  /// Whether to run the best plans under plain streams and under even splits too.
+  bool rivals = true;
+
+  bool fresh = false;
+  /// On the GPU's clock. Nothing is started that would end later.
+  std::optional<double> deadline_s;
+  std::uint64_t seed = 1;
+};
+
+struct Progress {
+  std::string stage;
+  std::string activity;
+  /// Both cover the whole study, and are estimates.
+  double fraction = 0;
+  double left_s = 0;
+};
+
+/// How a study speaks while it works. Any of these may be empty.
+struct StudyListener {
+  std::function<void(const Progress&)> progress;
+  std::function<void(const std::string&)> note;
+  std::function<void(const std::string&)> warning;
+};
+
+}  // namespace cowatt

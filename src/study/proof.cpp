@@ -1,0 +1,124 @@
+#include "study/proof.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "exec/trial_runner.hpp"
+#include "sharing/green.hpp"
+
+namespace cowatt {
+namespace {
+
+Estimate over_runs(const std::vector<PlanRun>& runs, double Cost::* figure) {
+  std::vector<double> values(runs.size());
+  std::ranges::transform(runs, values.begin(),
+                         [&](const PlanRun& run) { return run.cost.*figure; });
+  return estimate(values);
+}
+
+template <typename Allowed>
+void add_rival(Proof& proof, const char* name, const Decision& decision, Goal goal,
+               Allowed allowed) {
+  std::vector<Outcome> outcomes;
+  std::ranges::copy_if(decision.outcomes, std::back_inserter(outcomes),
+                       [&](const Outcome& outcome) { return allowed(outcome.configuration); });
+  if (outcomes.empty()) {
+    return;
+  }
+  Plan plan;
+  try {
+    plan = best_plan(outcomes, decision.references, goal).plan;
+  } catch (const Unreachable&) {
+    goal.min_throughput.reset();
+    plan = best_plan(outcomes, decision.references, goal).plan;
+  }
+  proof.rivals.push_back({.name = name, .plan = std::move(plan)});
+}
+
+void add_rivals(Proof& proof, const Lab& lab, const Decision& decision) {
+  add_rival(proof, "streams", decision, lab.options.goal, [](const Configuration& configuration) {
+    return configuration.mechanism == Mechanism::streams &&
+           std::ranges::all_of(configuration.members,
+                               [](const Member& member) { return member.priority == 0; });
+  });
+  add_rival(
+      proof, "even_split", decision, lab.options.goal, [&](const Configuration& configuration) {
+        return configuration.members.size() == 2 && is_even(configuration, lab.rig.info().sms);
+      });
+}
+
+double cost_s(const Contender& contender) {
+  constexpr double kPreparingS = 0.8;
+  return contender.plan.time_s() + kPreparingS;
+}
+
+}  // namespace
+
+Estimate Contender::time_s() const { return over_runs(runs, &Cost::time_s); }
+
+Estimate Contender::energy_j() const { return over_runs(runs, &Cost::energy_j); }
+
+Plan Contender::as_run() const {
+  Plan actual = plan;
+  for (std::size_t p = 0; p < actual.phases.size(); ++p) {
+    Phase& phase = actual.phases[p];
+    double seconds = 0;
+    std::vector<double> iterations(phase.outcome.rates_per_s.size());
+    for (const PlanRun& run : runs) {
+      seconds += run.phases[p].seconds;
+      for (std::size_t i = 0; i < iterations.size(); ++i) {
+        iterations[i] += static_cast<double>(run.phases[p].iterations[i]);
+      }
+    }
+    phase.seconds = seconds / static_cast<double>(runs.size());
+    for (std::size_t i = 0; i < iterations.size(); ++i) {
+      phase.outcome.rates_per_s[i] = {seconds > 0 ? iterations[i] / seconds : 0};
+    }
+  }
+  for (const auto& [workload, iterations] : runs.front().iterations) {
+    actual.work[workload] = static_cast<double>(iterations);
+  }
+  return actual;
+}
+
+Proof prove(Lab& lab, const Decision& decision) {
+  Proof proof{.plan = {.name = "plan", .plan = decision.solution.plan},
+              .baseline = {.name = "back_to_back", .plan = decision.solution.baseline}};
+  if (lab.options.rivals) {
+    add_rivals(proof, lab, decision);
+  }
+  std::vector<Contender*> order{&proof.plan, &proof.baseline};
+  for (Contender& rival : proof.rivals) {
+    order.push_back(&rival);
+  }
+  double round_s = 0;
+  for (const Contender* contender : order) {
+    round_s += cost_s(*contender);
+  }
+  lab.pacer.expect(kProveStage, round_s * lab.options.runs);
+
+  lab.heat();
+  for (int round = 1; round <= lab.options.runs; ++round) {
+    std::ranges::shuffle(order, lab.random);
+    try {
+      for (Contender* contender : order) {
+        lab.pacer.begin(kProveStage,
+                        fmt::format("{}, run {} of {}", contender->name, round, lab.options.runs),
+                        cost_s(*contender));
+        contender->runs.push_back(run_plan(lab.rig, contender->plan));
+      }
+    } catch (const OutOfTime&) {
+      if (round == 1) {
+        throw;
+      }
+      lab.warn(fmt::format("time ran out in run {} of {}", round, lab.options.runs));
+      break;
+    }
+  }
+  proof.idle_power_w = measure_idle_power(lab.rig);
+  return proof;
+}
+
+}  // namespace cowatt

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "exec/plan_runner.hpp"
+#include "model/metrics.hpp"
+#include "study/confirm.hpp"
+
+namespace cowatt {
+
+/// A plan, and what it cost when it was run.
+struct Contender {
+  /// "plan", "back_to_back", "streams" or "even_split".
+  std::string name;
+  Plan plan;
+  std::vector<PlanRun> runs;
+
+  // These need at least one run.
+  [[nodiscard]] Estimate time_s() const;
+  [[nodiscard]] Estimate energy_j() const;
+  [[nodiscard]] Totals totals() const { return {time_s().mean, energy_j().mean}; }
+  /// The plan with the mean durations and rates of its runs. The powers remain the trials'.
+  [[nodiscard]] Plan as_run() const;
+};
+
+struct Proof {
+  Contender plan;
+  Contender baseline;
+  /// The best plans for the same work and objective with plain streams only, and with pairs on even
+  /// splits only. One that cannot reach the throughput asked for is planned without that bound.
+  std::vector<Contender> rivals;
+  Estimate idle_power_w;
+};
+
+inline constexpr std::string_view kProveStage = "prove";
+
+/// Runs every contender on the same work, in rounds of shuffled order. If time runs out after the
+/// first round, the runs so far count.
+[[nodiscard]] Proof prove(Lab& lab, const Decision& decision);
+
+}  // namespace cowatt

@@ -1,0 +1,155 @@
+#include "study/study.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "study/search.hpp"
+#include "study/survey.hpp"
+
+namespace cowatt {
+namespace {
+
+double total_work_s(const Goal& goal, std::span<const std::string> workloads) {
+  double sum = 0;
+  for (const std::string& workload : workloads) {
+    sum += goal.work_s.of(workload).value_or(1);
+  }
+  return sum;
+}
+
+void warn_about_the_machine(Lab& lab) {
+  Sensors& sensors = lab.rig.gpu().sensors();
+  if (lab.rig.meter().source() == EnergySource::integrated_power) {
+    lab.warn("this GPU has no energy counter, so energy is integrated from its power readings");
+  }
+  if (lab.rig.info().mig) {
+    lab.warn(
+        "this is a MIG instance: the energy is that of the whole card, other instances included");
+  }
+  const auto others = sensors.foreign_processes();
+  if (!others) {
+    lab.warn("the driver does not list the GPU's processes, so others using it would go unnoticed");
+  } else if (!others->empty()) {
+    lab.warn("a display or another graphics program uses this GPU, and its energy is included");
+  }
+}
+
+void announce_reuse(Lab& lab) {
+  const std::vector<Trial>& trials = lab.logbook.trials();
+  if (trials.empty()) {
+    return;
+  }
+  lab.note(fmt::format(
+      "Reusing {} from the store{}.", count_of(trials.size(), "trial"),
+      lab.options.fresh ? ", made since this fresh study began" : "; --fresh measures again"));
+  for (const Trial& trial : trials) {
+    if (trial.status != Status::valid) {
+      lab.warn(fmt::format("leaving out {}, whose stored trial {} is void: {}",
+                           describe(trial.configuration), trial.id, trial.note));
+    }
+  }
+}
+
+/// A first guess at each stage's length; the stages correct it as they learn more.
+void forecast(Lab& lab, std::size_t profile_trials, std::size_t group_trials) {
+  const StudyOptions& options = lab.options;
+  const std::size_t workloads = lab.rig.names().size();
+  const auto expect = [&](std::string_view stage, std::size_t trials) {
+    lab.pacer.expect(stage, lab.cost_s(stage, trials));
+  };
+  expect(stage::kProfile, profile_trials);
+  expect(stage::kGroups, group_trials);
+  for (const std::string_view stage : {stage::kRefine, stage::kGrow}) {
+    expect(stage, std::min(search_budget(lab, stage), 4 * workloads));
+  }
+  expect(stage::kConfirm, 2 * workloads * std::min(options.most_repeats, 3));
+  const double contenders = options.rivals ? 3.7 : 1.8;
+  lab.pacer.expect(kProveStage,
+                   options.runs * contenders * (1 + total_work_s(options.goal, lab.rig.names())));
+}
+
+void conduct(Lab& lab, StudyResult& result) {
+  const Survey survey = design_survey(lab.rig.info(), lab.rig.names(), lab.options);
+  for (const std::string& rounding : survey.roundings) {
+    lab.warn(rounding);
+  }
+  auto profile = lab.unsettled(survey.profile);
+  auto groups = lab.unsettled(survey.groups);
+  forecast(lab, profile.size(), groups.size());
+  lab.measure(std::move(profile), stage::kProfile);
+  lab.measure(std::move(groups), stage::kGroups);
+  refine_pairs(lab);
+  grow_groups(lab);
+  result.decision = confirm_plan(lab);
+  if (lab.options.runs > 0) {
+    result.proof = prove(lab, *result.decision);
+  }
+  lab.logbook.close();
+  result.complete = true;
+}
+
+/// `options` less what `gpu` cannot do.
+StudyOptions fitted(StudyOptions options, const GpuInfo& gpu) {
+  if (options.green && gpu.sms.groups == 0) {
+    if (!options.streams || !options.given_splits.empty()) {
+      throw Error(Fault::machine,
+                  fmt::format("{} has no green contexts: {}", gpu.name, gpu.sms.why_none),
+                  "use --mechanism streams, without --split");
+    }
+    options.green = false;
+  }
+  return options;
+}
+
+}  // namespace
+
+void check_study(Gpu& gpu, std::span<const std::string> workloads, const StudyOptions& options) {
+  validate(options.goal, workloads);
+  static_cast<void>(design_survey(gpu.info(), workloads, fitted(options, gpu.info())));
+  // Sharing could make the plan several times shorter than its work, and it must stay measurable.
+  constexpr double kLeastWorkS = 4 * kShortestWindowS;
+  if (const double work_s = total_work_s(options.goal, workloads);
+      options.runs > 0 && work_s < kLeastWorkS) {
+    throw Error(
+        Fault::input, fmt::format("--work: {:g} s in all is too short to measure", work_s),
+        fmt::format("give at least {:g} s in all, or plan only with --runs 0", kLeastWorkS));
+  }
+  if (const auto intruders = find_intruders(gpu.sensors())) {
+    throw Error(Fault::machine, *intruders,
+                "its energy would be counted too: wait for it, or choose another --device");
+  }
+}
+
+StudyResult run_study(Rig& rig, Store& store, StudyOptions options, const StudyListener& listener) {
+  check_study(rig.gpu(), rig.names(), options);
+  const bool wanted_green = options.green;
+  options = fitted(std::move(options), rig.info());
+  Lab lab(rig, store, options, listener);
+  if (wanted_green && !options.green) {
+    lab.warn("only streams are tried, as there are no green contexts: " + rig.info().sms.why_none);
+  }
+  warn_about_the_machine(lab);
+  announce_reuse(lab);
+
+  StudyResult result{
+      .gpu = rig.info(), .energy_source = rig.meter().source(), .goal = options.goal};
+  try {
+    conduct(lab, result);
+  } catch (const OutOfTime&) {
+    result.complete = false;
+  }
+  const std::vector<Trial>& trials = lab.logbook.trials();
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    if (trials[i].status == Status::valid) {
+      ++result.trials;
+      result.reused += i < lab.logbook.reused() ? 1 : 0;
+    } else {
+      result.void_trials.push_back(trials[i]);
+    }
+  }
+  return result;
+}
+
+}  // namespace cowatt
