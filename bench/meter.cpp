@@ -14,7 +14,7 @@ namespace {
 
 using namespace cowatt;
 
-constexpr int kRounds = 5;
+constexpr int kRounds = 4;
 constexpr int kOverheadRounds = 2;
 
 struct Samples {

@@ -52,6 +52,7 @@ double EnergyMeter::lag_s() const { return tick_s_ ? 0 : sensors_.power_smoothin
 
 void EnergyMeter::calibrate() {
   constexpr int kSteps = 6;
+  std::vector<Step> steps;
   std::vector<double> periods;
   std::vector<double> doubts;
   for (int i = 0; i < kSteps; ++i) {
@@ -62,11 +63,16 @@ void EnergyMeter::calibrate() {
     if (i > 0) {
       periods.push_back(step->time_s - last_step_s_);
     }
+    steps.push_back(*step);
     doubts.push_back(step->doubt_s);
     last_step_s_ = step->time_s;
   }
   tick_s_ = median(periods);
   usual_doubt_s_ = median(doubts);
+  grid_.emplace(*tick_s_);
+  for (const Step& step : steps) {
+    static_cast<void>(grid_->date(step.time_s, step.doubt_s));
+  }
 }
 
 std::optional<EnergyMeter::Step> EnergyMeter::await_step() {
@@ -104,7 +110,7 @@ EnergyMeter::Step EnergyMeter::next_step() {
     last_step_s_ = step->time_s;
     // If the host was held up around the step, its time is vague: take the next one.
     if (step->doubt_s <= 2 * usual_doubt_s_ + 1e-3 || tries == kTries) {
-      return *step;
+      return {grid_->date(step->time_s, step->doubt_s), step->energy_j, step->doubt_s};
     }
   }
 }

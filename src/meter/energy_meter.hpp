@@ -5,6 +5,7 @@
 #include "core/trial.hpp"
 #include "device/clock.hpp"
 #include "device/sensors.hpp"
+#include "meter/tick_grid.hpp"
 
 namespace cowatt {
 
@@ -59,6 +60,7 @@ class EnergyMeter {
   Clock& clock_;
   Sensors& sensors_;
   std::optional<double> tick_s_;
+  std::optional<TickGrid> grid_;
   double usual_doubt_s_ = 0;
   double last_step_s_ = 0;
 

@@ -18,7 +18,7 @@ struct WindowRules {
   /// Discarded at the start, while power and clocks settle.
   double warmup_s = 0.3;
   /// The window lasts at least `least_s`. It then grows until every 95% interval is within
-  /// `precision` of its mean, or to `most_s`.
+  /// `precision` of its mean, or to `most_s`. At the power limit it lasts whole seconds.
   double least_s = 0.5;
   double most_s = 1.0;
   double precision = 0.01;
