@@ -69,6 +69,11 @@ void add_study(CLI::App& app) {
   command.callback([arguments] {
     const StudyResult result = study(*arguments);
     std::cout << (arguments->json ? json_text(study_json(result)) : study_text(result));
+    if (const auto& decision = result.decision; decision && !decision->goal_met) {
+      const Solution& fastest = decision->solution;
+      throw Unreachable(*result.goal.min_throughput,
+                        fastest.baseline.time_s() / fastest.plan.time_s());
+    }
   });
 }
 

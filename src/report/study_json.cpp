@@ -60,6 +60,7 @@ Json study_json(const StudyResult& result) {
   json["driver"] = result.gpu.driver;
   json["energy_source"] = to_string(result.energy_source);
   json["goal"] = goal_json(result.goal);
+  json["goal_met"] = result.decision ? Json(result.decision->goal_met) : Json();
   json["trials"] = result.trials;
   json["reused_trials"] = result.reused;
   json["void_trials"] = Json::array();

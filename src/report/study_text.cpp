@@ -100,6 +100,10 @@ std::string study_text(const StudyResult& result) {
   const Totals baseline = totals_of(result.decision->solution.baseline);
 
   std::string text = result.complete ? "" : unfinished;
+  if (!result.decision->goal_met) {
+    text += fmt::format("No plan reaches {:g}× throughput, so this is the fastest one.\n",
+                        *result.goal.min_throughput);
+  }
   text +=
       result.proof ? verdict(*result.proof) : headline(totals_of(plan), baseline, shares_gpu(plan));
   text += fmt::format("\n{}\n\nGPU:   {} ({})\nGoal:  {}\n\n", provenance(result),

@@ -13,13 +13,7 @@ constexpr std::size_t kConfirmedPerWorkload = 4;
 
 using Confirmed = std::map<Configuration, Outcome>;
 
-Decision decide(std::vector<Outcome> outcomes, const Goal& goal) {
-  References references = find_references(outcomes);
-  Solution solution = best_plan(outcomes, references, goal);
-  return {std::move(outcomes), std::move(references), std::move(solution)};
-}
-
-Decision decide(const Lab& lab, const Confirmed& confirmed) {
+Decision decide_so_far(const Lab& lab, const Confirmed& confirmed) {
   std::vector<Outcome> sure;
   std::set<std::string> sure_alone;
   for (const auto& [configuration, outcome] : confirmed) {
@@ -36,16 +30,15 @@ Decision decide(const Lab& lab, const Confirmed& confirmed) {
   }
 
   const std::size_t workloads = lab.rig.names().size();
+  Decision hopeful = decide(std::move(all), lab.options.goal);
   if (sure.size() >= kConfirmedPerWorkload * workloads && sure_alone.size() == workloads) {
-    try {
-      Decision decision = decide(std::move(sure), lab.options.goal);
-      decision.outcomes = std::move(all);
+    Decision decision = decide(std::move(sure), lab.options.goal);
+    if (decision.goal_met || !hopeful.goal_met) {
+      decision.outcomes = std::move(hopeful.outcomes);
       return decision;
-    } catch (const Unreachable& shortfall) {
-      lab.note(std::string("Confirming further configurations, since ") + shortfall.what() + '.');
     }
   }
-  return decide(std::move(all), lab.options.goal);
+  return hopeful;
 }
 
 bool needs_repeat(const Outcome& outcome, const StudyOptions& options) {
@@ -59,13 +52,27 @@ bool needs_repeat(const Outcome& outcome, const StudyOptions& options) {
 
 }  // namespace
 
+Decision decide(std::vector<Outcome> outcomes, Goal goal) {
+  Decision decision{.outcomes = std::move(outcomes)};
+  decision.references = find_references(decision.outcomes);
+  try {
+    decision.solution = best_plan(decision.outcomes, decision.references, goal);
+  } catch (const Unreachable&) {
+    goal.objective = Objective::throughput;
+    goal.min_throughput.reset();
+    decision.solution = best_plan(decision.outcomes, decision.references, goal);
+    decision.goal_met = false;
+  }
+  return decision;
+}
+
 Decision confirm_plan(Lab& lab) {
   while (true) {
     Confirmed confirmed;
     for (const Outcome& outcome : lab.logbook.confirmed()) {
       confirmed.emplace(outcome.configuration, outcome);
     }
-    Decision decision = decide(lab, confirmed);
+    Decision decision = decide_so_far(lab, confirmed);
 
     std::set<Configuration> unconfirmed;
     std::set<Configuration> imprecise;

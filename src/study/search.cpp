@@ -7,6 +7,7 @@
 #include "plan/planner.hpp"
 #include "sharing/green.hpp"
 #include "sharing/streams.hpp"
+#include "study/confirm.hpp"
 
 namespace cowatt {
 namespace {
@@ -26,15 +27,7 @@ constexpr double kPromising = 0.99;
 class Outlook {
  public:
   explicit Outlook(const Lab& lab) : lab_(lab) {
-    Goal goal = lab.options.goal;
-    try {
-      prices_ = best_plan(outcomes_, references_, goal).prices;
-    } catch (const Unreachable&) {
-      goal.objective = Objective::throughput;
-      goal.min_throughput.reset();
-      prices_ = best_plan(outcomes_, references_, goal).prices;
-    }
-    for (const Outcome& outcome : outcomes_) {
+    for (const Outcome& outcome : decision_.outcomes) {
       double& best = best_merits_[outcome.configuration.workloads()];
       best = std::max(best, merit(outcome));
     }
@@ -77,14 +70,14 @@ class Outlook {
 
  private:
   [[nodiscard]] double merit(const Outcome& outcome) const {
-    return admissible(outcome, references_, lab_.options.goal) ? prices_.merit(outcome) : 0;
+    return admissible(outcome, decision_.references, lab_.options.goal)
+               ? decision_.solution.prices.merit(outcome)
+               : 0;
   }
 
   const Lab& lab_;
-  std::vector<Outcome> outcomes_ = lab_.logbook.surveyed();
-  References references_ = find_references(outcomes_);
-  RoughGuess guess_{outcomes_};
-  Prices prices_;
+  Decision decision_ = decide(lab_.logbook.surveyed(), lab_.options.goal);
+  RoughGuess guess_{decision_.outcomes};
   std::map<Group, double> best_merits_;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -114,6 +115,14 @@ void add_profile(const GpuInfo& gpu, const std::string& workload, const StudyOpt
   for (const Configuration& group : survey.groups.empty() ? imagined.groups : survey.groups) {
     if (const auto member = group.find(workload); member && group.mechanism == Mechanism::green) {
       survey.profile.push_back(alone(gpu, group.members[*member]));
+    }
+  }
+  // In pairs the small shares hold the remainder. Larger groups have small shares without it.
+  if (options.given_splits.empty() && options.group_trials > 0 && options.largest_group > 2) {
+    for (int eighths = 1; eighths <= 3; ++eighths) {
+      const auto groups = static_cast<int>(std::lround(gpu.sms.groups * eighths / 8.0));
+      survey.profile.push_back(
+          alone(gpu, Member{.workload = workload, .sms = std::max(1, groups) * gpu.sms.group_sms}));
     }
   }
 }
