@@ -92,6 +92,10 @@ std::string printable(std::string_view text) {
     const auto code = static_cast<unsigned char>(letter);
     if (code < 0x20 || code == 0x7f) {
       result += fmt::format("\\x{:02x}", code);
+    } else if (code >= 0x80 && code < 0xa0 && result.ends_with('\xc2')) {
+      // U+0080 to U+009F, which some terminals obey as they do escape sequences.
+      result.pop_back();
+      result += fmt::format("\\u{:04x}", code);
     } else {
       result += letter;
     }

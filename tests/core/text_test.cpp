@@ -25,6 +25,8 @@ TEST(Text, TrimsSplitsAndJoins) {
 
 TEST(Text, SpellsOutControlCharacters) {
   EXPECT_EQ(printable("a\x1b[2J\n\x7fé"), "a\\x1b[2J\\x0a\\x7fé");
+  EXPECT_EQ(printable("\u009b2J\u0080\u009f"), "\\u009b2J\\u0080\\u009f");
+  EXPECT_EQ(printable("\u00a0±Û€"), "\u00a0±Û€");
   EXPECT_EQ(excerpt(std::string(200, 'x')), std::string(80, 'x') + "...");
 }
 
