@@ -80,7 +80,7 @@ class Board final : public Clock, public Sensors {
   SimOptions options_;
   std::mt19937_64 random_{1};
   std::vector<Job*> jobs_;
-  SteadyState state_;
+  SteadyState state_ = steady_state({});
   double now_s_ = 0;
   double energy_j_ = 1000;
   double counter_j_ = energy_j_;
