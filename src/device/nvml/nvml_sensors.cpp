@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <iterator>
 #include <utility>
@@ -187,8 +188,18 @@ void NvmlSensors::claim_context() {
   const std::multiset<unsigned> now(pids.begin(), pids.end());
   std::vector<unsigned> appeared;
   std::ranges::set_difference(now, earlier_pids_, std::back_inserter(appeared));
+  // Nothing appears if the process had a context already, so the number is kept for its lifetime.
+  static std::atomic<unsigned> learnt_pid = 0;
   const auto self = static_cast<unsigned>(getpid());
-  own_pid_ = now.contains(self) || appeared.empty() ? self : appeared.front();
+  if (now.contains(self)) {
+    own_pid_ = self;
+  } else if (learnt_pid != 0 && now.contains(learnt_pid)) {
+    own_pid_ = learnt_pid;
+  } else if (appeared.size() == 1) {
+    own_pid_ = learnt_pid = appeared.front();
+  } else {
+    own_pid_ = appeared.empty() ? self : appeared.front();
+  }
 }
 
 std::optional<std::vector<ForeignProcess>> NvmlSensors::foreign_processes() {
