@@ -94,6 +94,18 @@ TEST_F(TrialSelection, UsesTheDriverOfTheNewestTrial) {
   EXPECT_THAT(selected({.workloads = {"b"}}), ElementsAre(1));
 }
 
+TEST_F(TrialSelection, UsesThePowerLimitLastInForceButKeepsRequestedOnes) {
+  add({"a"}).environment.enforced_power_limit_w = 700;
+  add({"a"}).environment.enforced_power_limit_w = 500;
+  add({"a"});
+  Trial& requested = add({"a"});
+  requested.configuration.power_limit_w = 300;
+  requested.environment.enforced_power_limit_w = 300;
+  EXPECT_THAT(selected(), ElementsAre(1, 2, 3));
+  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("1 trial made under another power limit than the "
+                                                "last in force, 500 W")));
+}
+
 TEST_F(TrialSelection, UsesTheNewestVersionOfEachWorkload) {
   add({"a"}).results[0].parameters = "n=1";
   add({"b"}).results[0].source_hash = "old";

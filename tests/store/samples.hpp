@@ -32,7 +32,7 @@ inline Trial full_trial() {
       .energy_source = EnergySource::integrated_power,
       .observations = {1400.5, 2600, -3.5, 71, {"power_cap", "thermal"}},
       .counters = {91, 92, 93, 94, 95, 96},
-      .environment = {"GPU-1", 132, "580.10", "0.1.0"},
+      .environment = {"GPU-1", 132, "580.10", 650.5, "0.1.0"},
       .origin = Origin::simulated,
       .status = Status::disturbed,
       .stage = "confirm",
