@@ -1,0 +1,26 @@
+# Stand-ins for NVIDIA's libraries, in fakes/ of the build folder. machine.hpp lists their settings.
+
+add_custom_target(fakes ALL)
+
+function(cowatt_fake name file)
+  add_library(fake_${name} SHARED ${ARGN})
+  target_include_directories(fake_${name} PRIVATE . "${PROJECT_SOURCE_DIR}/include")
+  set_target_properties(fake_${name} PROPERTIES OUTPUT_NAME ${file} SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fakes")
+  add_dependencies(fakes fake_${name})
+endfunction()
+
+if(COWATT_HAVE_NVML)
+  cowatt_fake(nvml nvidia-ml fakes/machine.cpp fakes/nvml.cpp)
+  target_include_directories(fake_nvml SYSTEM PRIVATE "${COWATT_NVML_INCLUDE}")
+endif()
+
+if(COWATT_HAVE_CUDA)
+  cowatt_fake(cuda cuda fakes/cuda_device.cpp fakes/cuda_green.cpp fakes/cuda_memory.cpp
+              fakes/cuda_stream.cpp)
+  target_include_directories(fake_cuda SYSTEM PUBLIC "${COWATT_CUDA_INCLUDE}")
+  target_link_libraries(fake_cuda PRIVATE fake_nvml)
+
+  cowatt_fake(workload workload fakes/workload.cpp)
+  target_link_libraries(fake_workload PRIVATE fake_cuda)
+endif()

@@ -1,0 +1,119 @@
+#pragma once
+
+// What the files of the fake CUDA driver share: its handles, and the rules that all calls obey.
+
+#include <cuda.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <source_location>
+#include <string>
+#include <vector>
+
+#include "fakes/machine.hpp"
+
+namespace fake {
+
+/// Handles are never freed, so that a use after destruction can be told.
+struct Handle {
+  virtual ~Handle() = default;
+
+  const char* kind = "";
+  bool alive = true;
+  /// The context that it must not outlive, if any.
+  CUcontext owner = nullptr;
+};
+
+/// What is put on a stream. Its effect on memory comes at once; only its time is queued.
+struct Operation {
+  double seconds = 0;
+  int sms = 0;
+  std::function<void()> effect;
+};
+
+}  // namespace fake
+
+struct CUctx_st : fake::Handle {
+  /// As NVML counts.
+  int card = 0;
+  int sms = 0;
+  bool green = false;
+  /// The threads on which it is current.
+  int threads = 0;
+};
+
+struct CUstream_st : fake::Handle {
+  double busy_until_s = 0;
+  std::optional<std::vector<fake::Operation>> capture;
+};
+
+struct CUkern_st : fake::Handle {
+  CUlibrary library = nullptr;
+  std::string name;
+  unsigned most_shared_bytes = 48 << 10;
+};
+
+struct CUlib_st : fake::Handle {};
+
+namespace fake {
+
+struct Refusal {
+  CUresult code;
+  /// Empty if the caller did nothing wrong.
+  std::string broken_rule;
+};
+
+inline void require(bool condition, CUresult code, const std::string& broken_rule = {}) {
+  if (!condition) {
+    throw Refusal{code, broken_rule};
+  }
+}
+
+/// Runs the body of a driver function under the machine's lock.
+CUresult call(const std::function<void()>& body,
+              std::source_location where = std::source_location::current());
+
+/// NVML's index for a visible device.
+int card_of(CUdevice device);
+Card& card_of(CUcontext context);
+CUcontext current_context();
+void make_current(CUcontext context);
+
+void keep(std::unique_ptr<Handle> handle);
+
+/// A handle with a `kind` must be destroyed before the process ends.
+template <typename Concrete>
+Concrete* create(const char* kind, CUcontext owner = nullptr) {
+  auto handle = std::make_unique<Concrete>();
+  Concrete* made = handle.get();
+  made->kind = kind;
+  made->owner = owner;
+  machine().open_handles[kind] += *kind != '\0' ? 1 : 0;
+  keep(std::move(handle));
+  return made;
+}
+
+template <typename Concrete>
+Concrete& use(Concrete* handle) {
+  require(handle != nullptr, CUDA_ERROR_INVALID_HANDLE, "a null handle");
+  require(handle->alive, CUDA_ERROR_INVALID_HANDLE, std::string("a destroyed ") + handle->kind);
+  require(handle->owner == nullptr || handle->owner->alive, CUDA_ERROR_CONTEXT_IS_DESTROYED,
+          std::string("a ") + handle->kind + " that outlived its context");
+  return *handle;
+}
+
+inline void destroy(Handle* handle) {
+  use(handle).alive = false;
+  --machine().open_handles[handle->kind];
+}
+
+/// For calls that wait for the card without a time limit.
+inline void synchronise(const Card& card) {
+  require(!card.hung, CUDA_ERROR_UNKNOWN, "it would block for ever behind a hanging kernel");
+}
+
+/// Queues or captures `operation`. The stream's context must be current.
+void submit(CUstream stream, const Operation& operation);
+
+}  // namespace fake

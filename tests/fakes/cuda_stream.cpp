@@ -1,0 +1,184 @@
+// The fake driver's streams, events and graphs.
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "fakes/cuda_state.hpp"
+
+using namespace fake;
+
+struct CUevent_st : Handle {
+  std::optional<double> at_s;
+};
+
+struct CUgraph_st : Handle {
+  std::vector<Operation> operations;
+};
+
+struct CUgraphExec_st : CUgraph_st {};
+
+namespace {
+
+Card& healthy_card(CUcontext context) {
+  require(!card_of(context).faulted, CUDA_ERROR_ILLEGAL_ADDRESS);
+  return card_of(context);
+}
+
+CUstream_st& running(CUstream stream) {
+  require(!use(stream).capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the stream is capturing");
+  healthy_card(stream->owner);
+  return *stream;
+}
+
+void occupy(CUstream_st& stream, Card& card, const Operation& kernel) {
+  card.faulted = kernel.sms < machine().number("fault_below", 0);
+  const bool hangs = kernel.sms < machine().number("hang_below", 0);
+  card.hung = card.hung || hangs;
+  const bool confined = stream.owner->green;
+  const double from_s =
+      std::max({now_s(), stream.busy_until_s, confined ? 0 : card.shared_until_s});
+  constexpr double kNever = std::numeric_limits<double>::infinity();
+  stream.busy_until_s = hangs ? kNever : from_s + kernel.seconds;
+  if (!confined) {
+    card.shared_until_s = stream.busy_until_s;
+  }
+  if (from_s < kNever) {
+    card.bursts.push_back({from_s, stream.busy_until_s, kernel.sms});
+  }
+}
+
+double finished_at_s(CUevent event) {
+  healthy_card(use(event).owner);
+  require(event->at_s.has_value(), CUDA_ERROR_INVALID_HANDLE, "the event was never recorded");
+  require(*event->at_s <= now_s(), CUDA_ERROR_NOT_READY);
+  return *event->at_s;
+}
+
+}  // namespace
+
+void fake::submit(CUstream stream, const Operation& operation) {
+  require(use(stream).owner == current_context(), CUDA_ERROR_INVALID_CONTEXT,
+          "the stream's context is not current");
+  Card& card = healthy_card(stream->owner);
+  if (stream->capture) {
+    stream->capture->push_back(operation);
+  } else if (operation.effect) {
+    operation.effect();
+  } else {
+    occupy(*stream, card, operation);
+  }
+}
+
+/// A block takes a microsecond of the whole card. A kernel called "memory" gains nothing from more
+/// than 48 SMs.
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
+                        unsigned sharedMemBytes, CUstream hStream, void** /*kernelParams*/,
+                        void** /*extra*/) {
+  return call([&] {
+    const CUkern_st& kernel = use(reinterpret_cast<CUkernel>(f));
+    use(kernel.library);
+    const double blocks = 1.0 * gridDimX * gridDimY * gridDimZ;
+    const unsigned threads = blockDimX * blockDimY * blockDimZ;
+    require(blocks > 0 && gridDimY < 65536 && gridDimZ < 65536 && threads > 0 && threads <= 1024 &&
+                sharedMemBytes <= kernel.most_shared_bytes,
+            CUDA_ERROR_INVALID_VALUE);
+    const int sms = use(hStream).owner->sms;
+    const int useful = kernel.name == "memory" ? 48 : machine().sms();
+    submit(hStream, {.seconds = blocks * 1e-6 * useful / std::min(sms, useful), .sms = sms});
+  });
+}
+
+CUresult cuStreamCreateWithPriority(CUstream* phStream, unsigned flags, int priority) {
+  return call([&] {
+    require(flags == CU_STREAM_NON_BLOCKING, CUDA_ERROR_INVALID_VALUE, "a blocking stream");
+    require(priority <= 0, CUDA_ERROR_INVALID_VALUE, "priorities count downwards");
+    healthy_card(current_context());
+    *phStream = create<CUstream_st>("stream", current_context());
+  });
+}
+
+CUresult cuStreamDestroy(CUstream hStream) {
+  return call([&] { destroy(hStream); });
+}
+
+CUresult cuStreamQuery(CUstream hStream) {
+  return call([&] { require(running(hStream).busy_until_s <= now_s(), CUDA_ERROR_NOT_READY); });
+}
+
+CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode /*mode*/) {
+  return call([&] { running(hStream).capture.emplace(); });
+}
+
+CUresult cuStreamEndCapture(CUstream hStream, CUgraph* phGraph) {
+  return call([&] {
+    require(use(hStream).capture.has_value(), CUDA_ERROR_ILLEGAL_STATE, "it is not capturing");
+    *phGraph = create<CUgraph_st>("graph", hStream->owner);
+    (*phGraph)->operations = *std::exchange(hStream->capture, std::nullopt);
+  });
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* phGraphExec, CUgraph hGraph,
+                                     unsigned long long flags) {
+  return call([&] {
+    require(flags == 0, CUDA_ERROR_INVALID_VALUE, "flags that the fake lacks");
+    current_context();
+    *phGraphExec = create<CUgraphExec_st>("graph instance", use(hGraph).owner);
+    (*phGraphExec)->operations = hGraph->operations;
+  });
+}
+
+CUresult cuGraphUpload(CUgraphExec hGraphExec, CUstream hStream) {
+  return call([&] {
+    use(hGraphExec);
+    running(hStream);
+  });
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
+  return call([&] {
+    require(use(hGraphExec).owner == running(hStream).owner, CUDA_ERROR_INVALID_CONTEXT,
+            "the graph keeps the SMs of another context");
+    for (const Operation& operation : hGraphExec->operations) {
+      submit(hStream, operation);
+    }
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph hGraph) {
+  return call([&] { destroy(hGraph); });
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) {
+  return call([&] { destroy(hGraphExec); });
+}
+
+CUresult cuEventCreate(CUevent* phEvent, unsigned Flags) {
+  return call([&] {
+    require(Flags == CU_EVENT_DEFAULT, CUDA_ERROR_INVALID_VALUE, "flags that the fake lacks");
+    *phEvent = create<CUevent_st>("event", current_context());
+  });
+}
+
+CUresult cuEventDestroy(CUevent hEvent) {
+  return call([&] { destroy(hEvent); });
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
+  return call([&] {
+    require(use(hEvent).owner == running(hStream).owner, CUDA_ERROR_INVALID_HANDLE,
+            "the event and the stream are of different contexts");
+    hEvent->at_s = std::max(now_s(), hStream->busy_until_s);
+  });
+}
+
+CUresult cuEventQuery(CUevent hEvent) {
+  return call([&] { finished_at_s(hEvent); });
+}
+
+CUresult cuEventElapsedTime(float* pMilliseconds, CUevent hStart, CUevent hEnd) {
+  return call([&] {
+    *pMilliseconds = static_cast<float>(1e3 * (finished_at_s(hEnd) - finished_at_s(hStart)));
+  });
+}

@@ -1,0 +1,218 @@
+#include <nvml.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <memory>
+#include <span>
+
+#include "fakes/machine.hpp"
+
+using fake::machine;
+
+struct nvmlDevice_st {
+  int index = 0;
+  bool instance = false;
+};
+
+struct nvmlGpmSample_st {
+  double time_s = 0;
+};
+
+namespace {
+
+constexpr const char* kSession = "nvmlInit";
+
+nvmlDevice_t handle_of(int index, bool instance) {
+  static std::array<nvmlDevice_st, 8> handles;
+  return &(handles.at(2 * index + (instance ? 1 : 0)) = {index, instance});
+}
+
+template <typename Body>
+nvmlReturn_t call(Body body) {
+  const std::scoped_lock lock(machine().mutex);
+  if (machine().open_handles[kSession] <= 0) {
+    machine().complaints.emplace_back("NVML was called while not initialised");
+    return NVML_ERROR_UNINITIALIZED;
+  }
+  return body();
+}
+
+/// Runs `body` unless the setting `lacking` is on. A MIG instance has no sensors of its own.
+template <typename Body>
+nvmlReturn_t sense(nvmlDevice_t device, const char* lacking, Body body) {
+  return call([&] {
+    if (machine().has("lost")) {
+      return NVML_ERROR_GPU_IS_LOST;
+    }
+    if (device->instance || machine().has(lacking)) {
+      return NVML_ERROR_NOT_SUPPORTED;
+    }
+    body();
+    return NVML_SUCCESS;
+  });
+}
+
+unsigned power_mw(nvmlDevice_t device) {
+  return static_cast<unsigned>(1e3 * machine().power_w(device->index));
+}
+
+}  // namespace
+
+nvmlReturn_t nvmlInit() {
+  const std::scoped_lock lock(machine().mutex);
+  ++machine().open_handles[kSession];
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlShutdown() {
+  return call([] {
+    --machine().open_handles[kSession];
+    return NVML_SUCCESS;
+  });
+}
+
+const char* nvmlErrorString(nvmlReturn_t result) {
+  return result == NVML_ERROR_GPU_IS_LOST ? "GPU is lost" : "Unknown Error";
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned length) {
+  return call([&] {
+    std::snprintf(version, length, "999.1");
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
+  return call([&] {
+    for (int index = 0; index < machine().gpus(); ++index) {
+      for (const bool instance : {false, machine().has("mig")}) {
+        if (fake::uuid(index, instance) == uuid) {
+          *device = handle_of(index, instance);
+          return NVML_SUCCESS;
+        }
+      }
+    }
+    return NVML_ERROR_NOT_FOUND;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice,
+                                                          nvmlDevice_t* device) {
+  return call([&] {
+    *device = handle_of(migDevice->index, false);
+    return migDevice->instance ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long* energy) {
+  return sense(device, "no_energy", [&] {
+    *energy = static_cast<unsigned long long>(1e3 * machine().energy_j(device->index));
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* power) {
+  return sense(device, "no_power", [&] { *power = power_mw(device); });
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount,
+                                      nvmlFieldValue_t* values) {
+  return sense(device, "no_power", [&] {
+    for (nvmlFieldValue_t& field : std::span(values, valuesCount)) {
+      const bool known = field.fieldId == NVML_FI_DEV_POWER_AVERAGE ||
+                         (field.fieldId == NVML_FI_DEV_POWER_INSTANT && field.scopeId == 0 &&
+                          !machine().has("no_instant"));
+      field.nvmlReturn = known ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+      field.valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+      field.value.uiVal = field.scopeId == 0 ? power_mw(device) : 40'000;
+    }
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* limit) {
+  return sense(device, "no_power", [&] { *limit = 1000 * machine().number("limit_w", 700); });
+}
+
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned* defaultLimit) {
+  return sense(device, "no_power", [&] { *defaultLimit = 700'000; });
+}
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* clock) {
+  return sense(device, "", [&] { *clock = type == NVML_CLOCK_MEM ? 3200 : 1980; });
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t /*sensorType*/,
+                                      unsigned* temp) {
+  return sense(device, "", [&] { *temp = 45; });
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
+                                                    unsigned long long* clocksEventReasons) {
+  return sense(device, "", [&] {
+    *clocksEventReasons = nvmlClocksEventReasonGpuIdle | nvmlClocksEventReasonSwPowerCap;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* infoCount,
+                                                  nvmlProcessInfo_t* infos) {
+  return sense(device, "no_processes", [&] {
+    *infoCount = 0;
+    if (machine().has("foreign")) {
+      infos[(*infoCount)++].pid = machine().number("foreign", 0);
+    }
+    if (machine().cards.at(device->index).retained > 0) {
+      infos[(*infoCount)++].pid = machine().number("host_pid", getpid());
+    }
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses(nvmlDevice_t device, unsigned* infoCount,
+                                                   nvmlProcessInfo_t* infos) {
+  return sense(device, "no_processes", [&] {
+    *infoCount = machine().has("display") ? 1 : 0;
+    infos[0].pid = machine().number("display", 0);
+  });
+}
+
+nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t* gpmSupport) {
+  if (gpmSupport->version != NVML_GPM_SUPPORT_VERSION) {
+    return NVML_ERROR_INVALID_ARGUMENT;
+  }
+  return sense(device, "",
+               [&] { gpmSupport->isSupportedDevice = machine().has("no_gpm") ? 0 : 1; });
+}
+
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* gpmSample) {
+  return call([&] {
+    *gpmSample = std::make_unique<nvmlGpmSample_st>().release();
+    ++machine().open_handles["GPM sample"];
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t gpmSample) {
+  return call([&] {
+    delete gpmSample;
+    --machine().open_handles["GPM sample"];
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t gpmSample) {
+  return sense(device, "no_gpm", [&] { gpmSample->time_s = fake::now_s(); });
+}
+
+/// Each metric reads as its own number, so that a mix-up shows.
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* metricsGet) {
+  return call([&] {
+    if (metricsGet->version != NVML_GPM_METRICS_GET_VERSION || metricsGet->sample1->time_s == 0 ||
+        metricsGet->sample2->time_s <= metricsGet->sample1->time_s) {
+      machine().complaints.emplace_back("nvmlGpmMetricsGet: bad version or samples");
+      return NVML_ERROR_INVALID_ARGUMENT;
+    }
+    for (nvmlGpmMetric_t& metric : std::span(metricsGet->metrics, metricsGet->numMetrics)) {
+      metric.nvmlReturn = NVML_SUCCESS;
+      metric.value = metric.metricId;
+    }
+    return NVML_SUCCESS;
+  });
+}
