@@ -151,6 +151,14 @@ TEST_F(StudyCommand, PrintsResultsToStdoutAndAnnouncesReuseOnStderr) {
   EXPECT_EQ(json_of(line + " --connections 2").at("reused_trials"), 0);
 }
 
+TEST_F(StudyCommand, AGoalOutOfReachFailsButStillReports) {
+  const std::string line = "study triad nbody --device sim --quick --min-throughput 1.9";
+  const test::Finished done = run(line);
+  EXPECT_EQ(done.status, 2);
+  EXPECT_THAT(done.out, HasSubstr("No plan reaches 1.9× throughput"));
+  EXPECT_EQ(json::parse(run(line + " --json").out).at("goal_met"), false);
+}
+
 TEST_F(StudyCommand, ResumesAfterCtrlC) {
   const test::Finished ended = interrupt_and_resume(SIGINT);
   EXPECT_EQ(ended.status, 130);

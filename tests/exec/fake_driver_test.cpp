@@ -21,7 +21,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
 
-constexpr WindowRules kBrief{.warmup_s = 0.1, .least_s = 0.2, .most_s = 0.2};
+constexpr WindowRules kBrief{.warmup_s = 0.3, .least_s = 0.2, .most_s = 0.2};
 
 class OnFakeDriver : public test::FakeGpu {
  protected:

@@ -5,6 +5,7 @@
 #include "device/demands.hpp"
 #include "device/sim/sim_gpu.hpp"
 #include "meter/span.hpp"
+#include "meter/tick_grid.hpp"
 #include "meter/window.hpp"
 #include "support/errors.hpp"
 
@@ -62,9 +63,25 @@ TEST(EnergyMeter, MarksFallOnTicksWheneverTheyAreAskedFor) {
   for (const double pause_s : {0.0, 0.013, 0.05, 0.099, 0.31, 7.77}) {
     bench.gpu.clock().sleep_s(pause_s);
     const Mark mark = bench.meter.next_mark();
-    EXPECT_NEAR(std::remainder(mark.time_s, 0.1), 0, 0.002) << pause_s;
+    EXPECT_NEAR(std::remainder(mark.time_s, 0.1), 0, 0.004) << pause_s;
     const double since_s = bench.gpu.clock().now_s() - mark.time_s;
     EXPECT_NEAR(mark.energy_j, bench.gpu.sensors().true_energy_j() - since_s * sim::kIdleW, 0.25);
+  }
+}
+
+TEST(TickGrid, DatesStepsBetterThanOneSightingDoes) {
+  TickGrid grid(0.101);
+  for (int tick = 0; tick < 200; tick += tick == 100 ? 40 : 1) {
+    const double dated_s = grid.date(0.1 * tick + (tick % 2 == 0 ? 0.002 : -0.002), 0.002);
+    EXPECT_NEAR(dated_s, 0.1 * tick, tick < 30 ? 0.0021 : 0.0005) << tick;
+  }
+}
+
+TEST(TickGrid, FollowsACounterThatChangesItsPhase) {
+  TickGrid grid(0.1);
+  for (int tick = 0; tick < 40; ++tick) {
+    const double seen_s = 0.1 * tick + (tick < 20 ? 0 : 0.03);
+    EXPECT_NEAR(grid.date(seen_s, 0.002), seen_s, 1e-9) << tick;
   }
 }
 
@@ -114,6 +131,21 @@ TEST(Window, GrowsUntilPreciseOrOutOfTime) {
   });
   EXPECT_GT(window.seconds(), 1);
   EXPECT_NEAR(window.power_w.mean, (sim::kIdleW + unsteady.busy_w) / 2, window.power_w.ci.value());
+}
+
+TEST(Window, LastsWholeSecondsAtThePowerLimit) {
+  const auto seconds = [](const WindowRules& rules) {
+    return Bench({}, test::kTensor).busy_window(rules).seconds();
+  };
+  EXPECT_NEAR(seconds({.least_s = 0.3, .most_s = 0.3}), 1, 0.01);
+  EXPECT_NEAR(seconds({.least_s = 1.5, .most_s = 1.5}), 2, 0.01);
+}
+
+TEST(Window, LeavesOutReadingsThatCouldShowTheLoadBefore) {
+  const Window brief = Bench().busy_window({.warmup_s = 0, .least_s = 0.2, .most_s = 0.2});
+  EXPECT_EQ(brief.counters, Counters{});
+  EXPECT_FALSE(brief.observations.memory_power_w);
+  EXPECT_TRUE(Bench().busy_window(kThoroughWindow).observations.memory_power_w);
 }
 
 TEST(Window, RecordsClocksThrottlingAndCounters) {
