@@ -6,6 +6,10 @@
 #include "workloads/user/host_compute.hpp"
 #include "workloads/user/study_folder.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace cowatt::test {
 namespace {
 
@@ -82,6 +86,9 @@ TEST(LibraryWorkload, AFailedSetUpDestroysOnlyWhatWasCreated) {
 }
 
 TEST(LibraryWorkload, IsNotCalledOnAStuckGpu) {
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler its_state_is_abandoned_on_purpose;
+#endif
   HostCompute compute;
   auto kernel = sound().set_up(compute);
   const std::string before = compute.stream().log();
