@@ -40,8 +40,8 @@ cowatt_layer(sharing USES device)
 cowatt_layer(store USES core NEEDS deps::sqlite nlohmann_json::nlohmann_json)
 
 cowatt_layer(exec USES meter workloads sharing)
-cowatt_layer(model USES core)
-cowatt_layer(plan USES model)
+cowatt_layer(model USES core NEEDS deps::boost Eigen3::Eigen)
+cowatt_layer(plan USES model sharing)
 cowatt_layer(study USES exec store plan)
 cowatt_layer(report USES study NEEDS nlohmann_json::nlohmann_json)
 

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/trial.hpp"
+#include "device/gpu.hpp"
+
+namespace cowatt {
+
+/// What trials reveal of the GPU that they ran on.
+struct Card {
+  /// Its name, connections and SM layout. The groups are the coarsest that explain the trials' SM
+  /// counts, and there are none if no trial was confined. `sms.total` is 0 if no trial gives SMs.
+  GpuInfo gpu;
+  std::optional<double> top_mhz;
+  /// The mean power that it holds when it lowers its clock.
+  double limit_w = 0;
+  /// What it draws with no SM at work.
+  double base_w = 0;
+  /// The most that DRAM can deliver, by the counter and by declared bytes.
+  double peak_dram_pct = 0;
+  std::optional<double> peak_bytes_per_s;
+
+  /// `sms` as a part of the whole; 0 means unconfined.
+  [[nodiscard]] double share(int sms) const {
+    return sms > 0 && sms < gpu.sms.total ? static_cast<double>(sms) / gpu.sms.total : 1;
+  }
+  /// The achieved core clock as a part of the top one; 1 if unknown.
+  [[nodiscard]] double clock(const Trial& trial) const {
+    return top_mhz ? trial.observations.core_mhz.value_or(*top_mhz) / *top_mhz : 1;
+  }
+};
+
+/// `trials` are valid, of one GPU model at default clocks, and include a solo one.
+[[nodiscard]] Card describe_card(std::span<const Trial* const> trials);
+
+}  // namespace cowatt
