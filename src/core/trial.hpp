@@ -89,6 +89,8 @@ struct Trial {
   double power_w = 0;
   /// Half the width of the power's 95% interval.
   std::optional<double> power_ci_w;
+  /// The warm-up that was asked for, and the length of the measurement after it.
+  std::optional<double> warmup_s;
   std::optional<double> window_s;
   EnergySource energy_source = EnergySource::unknown;
   Observations observations;

@@ -73,6 +73,7 @@ void measure(Rig& rig, Team& team, const WindowRules& rules, Trial& trial) {
   }
   trial.power_w = window.power_w.mean;
   trial.power_ci_w = window.power_w.ci;
+  trial.warmup_s = rules.warmup_s;
   trial.window_s = window.seconds();
   trial.observations = window.observations;
   trial.counters = window.counters;

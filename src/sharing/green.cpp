@@ -87,6 +87,9 @@ std::vector<Configuration> all_splits(const GpuInfo& gpu, std::span<const std::s
   const std::size_t holders = layout.remainder_sms() > 0 ? workloads.size() : 1;
   for (std::size_t holder = 0; holder < holders; ++holder) {
     std::vector<Member> members = smallest_members(layout, workloads, holder);
+    if (grouped_sms(members[holder], layout) == 0) {
+      members[holder].sms += layout.group_sms;
+    }
     deal(gpu, members, 0, free_groups(members, layout), splits);
   }
   return splits;

@@ -18,7 +18,8 @@ namespace cowatt {
                                                     std::span<const double> shares,
                                                     std::size_t remainder_holder);
 
-/// Every split that fills the GPU with `workloads`.
+/// Every split that fills the GPU with `workloads` and gives each a whole group. Kernels that run
+/// in clusters of blocks cannot use the remainder alone.
 [[nodiscard]] std::vector<Configuration> all_splits(const GpuInfo& gpu,
                                                     std::span<const std::string> workloads);
 

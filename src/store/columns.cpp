@@ -148,6 +148,7 @@ constexpr std::array kColumns{
     column<&Configuration::power_limit_w>("power_limit_w", Range::positive),
     column<&MemberResult::rate_ci_per_s>("rate_ci_per_s"),
     column<&Trial::power_ci_w>("power_ci_w"),
+    column<&Trial::warmup_s>("warmup_s"),
     column<&Trial::window_s>("window_s"),
     column<&Trial::energy_source>("energy_source"),
     column<&Observations::core_mhz>("core_mhz"),

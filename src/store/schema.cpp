@@ -26,6 +26,7 @@ CREATE TABLE trials (
   locked_mem_mhz INTEGER,
   power_limit_w INTEGER,
   power_ci_w REAL,
+  warmup_s REAL,
   window_s REAL,
   energy_source TEXT NOT NULL,
   core_mhz REAL,

@@ -13,7 +13,7 @@ Lab::Lab(Rig& given_rig, Store& store, const StudyOptions& given_options,
          const StudyListener& listener)
     : rig(given_rig),
       options(given_options),
-      logbook(store, rig, options.window.least_s, options.fresh),
+      logbook(store, rig, options.window, options.fresh),
       pacer(rig.gpu().clock(), options, listener),
       random(options.seed + logbook.reused()),
       listener_(listener) {}

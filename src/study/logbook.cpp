@@ -42,10 +42,11 @@ bool can_run(const Configuration& configuration, const GpuInfo& gpu) {
   }
 }
 
-bool worth_reusing(const Trial& trial, const GpuInfo& gpu, double least_window_s) {
+bool worth_reusing(const Trial& trial, const GpuInfo& gpu, const WindowRules& rules) {
   constexpr double kSlackS = 0.05;
   if (trial.status == Status::valid) {
-    return trial.window_s.value_or(0) + kSlackS >= least_window_s;
+    return trial.window_s.value_or(0) + kSlackS >= rules.least_s &&
+           trial.warmup_s.value_or(0) >= rules.warmup_s;
   }
   // Without its trial on the whole GPU a workload cannot be studied, so that one is tried again.
   const bool essential = trial.configuration.mechanism == Mechanism::solo &&
@@ -67,22 +68,20 @@ std::string study_key(const Rig& rig) {
 
 }  // namespace
 
-Logbook::Logbook(Store& store, const Rig& rig, double least_window_s, bool fresh)
-    : store_(store), card_(rig.info().uuid) {
+Logbook::Logbook(Store& store, const Rig& rig, const WindowRules& rules, bool fresh)
+    : store_(store), card_(rig.info().uuid), key_(study_key(rig)) {
   const Environment here = rig.environment();
   std::vector<Trial> stored = store.trials();
   std::erase_if(stored, [&](const Trial& trial) { return !same_setup(trial, rig, here); });
   if (fresh) {
-    fresh_key_ = study_key(rig);
     std::vector<std::string> ids(stored.size());
     std::ranges::transform(stored, ids.begin(), &Trial::id);
-    if (store.begin_fresh(fresh_key_, ids)) {
+    if (store.begin_fresh(key_, ids)) {
       stored.clear();
     }
   }
   for (const Trial& trial : stored) {
-    if (worth_reusing(trial, rig.info(), least_window_s) &&
-        can_run(trial.configuration, rig.info())) {
+    if (worth_reusing(trial, rig.info(), rules) && can_run(trial.configuration, rig.info())) {
       remember(trial);
     }
   }
@@ -103,11 +102,7 @@ void Logbook::remember(const Trial& trial) {
   }
 }
 
-void Logbook::close() {
-  if (!fresh_key_.empty()) {
-    store_.finish_fresh(fresh_key_);
-  }
-}
+void Logbook::close() { store_.finish_fresh(key_); }
 
 bool Logbook::settled(const Configuration& configuration) const {
   return valid_.contains(configuration) || barred(configuration);

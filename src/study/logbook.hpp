@@ -8,6 +8,7 @@
 
 #include "core/outcome.hpp"
 #include "exec/rig.hpp"
+#include "meter/window.hpp"
 #include "store/store.hpp"
 
 namespace cowatt {
@@ -22,11 +23,11 @@ inline constexpr std::string_view kConfirm = "confirm";
 }  // namespace stage
 
 /// The trials that count for a study: its own, and those in the store that match its workloads'
-/// source and parameters, its GPU model, driver and settings, and are at least `least_window_s`
-/// long.
+/// source and parameters, its GPU model, driver and settings, and whose warm-up and window were
+/// no shorter than `rules` ask.
 class Logbook {
  public:
-  Logbook(Store& store, const Rig& rig, double least_window_s, bool fresh);
+  Logbook(Store& store, const Rig& rig, const WindowRules& rules, bool fresh);
 
   /// Commits `trial` to the store.
   void add(const Trial& trial);
@@ -53,8 +54,8 @@ class Logbook {
 
   Store& store_;
   std::string card_;
-  /// Identifies a fresh study in the store; empty for any other.
-  std::string fresh_key_;
+  /// Identifies the study in the store, where an unfinished fresh one is marked.
+  std::string key_;
   std::vector<Trial> trials_;
   std::size_t reused_ = 0;
   std::set<Configuration> valid_;

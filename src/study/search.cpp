@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "model/rough_guess.hpp"
-#include "plan/planner.hpp"
+#include "model/model.hpp"
 #include "sharing/green.hpp"
 #include "sharing/streams.hpp"
 #include "study/confirm.hpp"
@@ -19,83 +19,46 @@ using Ranking = std::multimap<double, Item, std::greater<>>;
 
 constexpr std::size_t kTrialsPerRound = 6;
 /// How many of the best groups of each size are grown.
-constexpr std::size_t kParents = 16;
-/// Only a merit above 1 improves the plan; this leaves a margin for the guess.
-constexpr double kPromising = 0.99;
+constexpr std::size_t kParents = 20;
+/// The splits of each group that are offered to the planner.
+constexpr std::size_t kSplitsPerGroup = 12;
+/// Predicted rates get this part of their intervals added, so that what may be good is tried.
+constexpr double kOptimism = 0.2;
 
-/// The state of the search at the start of a round.
-class Outlook {
- public:
-  explicit Outlook(const Lab& lab) : lab_(lab) {
-    for (const Outcome& outcome : decision_.outcomes) {
-      double& best = best_merits_[outcome.configuration.workloads()];
-      best = std::max(best, merit(outcome));
-    }
-  }
-
-  /// The tried groups of `size`.
-  [[nodiscard]] Ranking<Group> groups(std::size_t size) const {
-    Ranking<Group> ranking;
-    for (const auto& [group, best] : best_merits_) {
-      if (group.size() == size) {
-        ranking.emplace(best, group);
-      }
-    }
-    return ranking;
-  }
-
-  /// Adds the most promising untried configuration of `group`, if it has one.
-  void propose(const Group& group, double parent_merit, Ranking<Configuration>& proposals) const {
-    const GpuInfo& gpu = lab_.rig.info();
-    if (!lab_.options.green) {
-      // Nothing here can guess how streams will take turns, so the best parents go first.
-      if (const auto together = on_streams(gpu, group); !lab_.logbook.settled(together)) {
-        proposals.emplace(parent_merit, together);
-      }
-      return;
-    }
-    double highest = 0;
-    std::optional<Configuration> best;
-    for (Configuration& split : all_splits(gpu, group)) {
-      if (const double value = merit(guess_.of(split));
-          value > highest && !lab_.logbook.settled(split)) {
-        highest = value;
-        best = std::move(split);
-      }
-    }
-    if (best) {
-      proposals.emplace(highest, std::move(*best));
-    }
-  }
-
- private:
-  [[nodiscard]] double merit(const Outcome& outcome) const {
-    return admissible(outcome, decision_.references, lab_.options.goal)
-               ? decision_.solution.prices.merit(outcome)
-               : 0;
-  }
-
-  const Lab& lab_;
-  Decision decision_ = decide(lab_.logbook.surveyed(), lab_.options.goal);
-  RoughGuess guess_{decision_.outcomes};
-  std::map<Group, double> best_merits_;
-};
-
-Ranking<Configuration> further_splits(const Lab& lab) {
-  const Outlook outlook(lab);
-  Ranking<Configuration> proposals;
-  for (const auto& [merit, pair] : outlook.groups(2)) {
-    outlook.propose(pair, merit, proposals);
-  }
-  return proposals;
+double merit(const Outcome& outcome, const Decision& decision, const Goal& goal) {
+  return admissible(outcome, decision.references, goal) ? decision.solution.prices.merit(outcome)
+                                                        : 0;
 }
 
-Ranking<Configuration> larger_groups(const Lab& lab) {
-  const Outlook outlook(lab);
-  std::map<Group, double> grown;
+/// The tried groups of `size`.
+Ranking<Group> tried_groups(const Decision& decision, const Goal& goal, std::size_t size) {
+  std::map<Group, double> merits;
+  for (const Outcome& outcome : decision.outcomes) {
+    if (outcome.configuration.members.size() == size) {
+      double& best = merits[outcome.configuration.workloads()];
+      best = std::max(best, merit(outcome, decision, goal));
+    }
+  }
+  Ranking<Group> ranking;
+  for (const auto& [group, best] : merits) {
+    ranking.emplace(best, group);
+  }
+  return ranking;
+}
+
+std::set<Group> tried_pairs(const Lab& lab, const Decision& decision) {
+  std::set<Group> pairs;
+  for (const auto& [best, pair] : tried_groups(decision, lab.options.goal, 2)) {
+    pairs.insert(pair);
+  }
+  return pairs;
+}
+
+std::set<Group> grown_groups(const Lab& lab, const Decision& decision) {
+  std::set<Group> grown;
   for (int size = 2; size < lab.options.largest_group; ++size) {
     std::size_t parents = 0;
-    for (const auto& [merit, parent] : outlook.groups(size)) {
+    for (const auto& [best, parent] : tried_groups(decision, lab.options.goal, size)) {
       if (++parents > kParents) {
         break;
       }
@@ -104,23 +67,59 @@ Ranking<Configuration> larger_groups(const Lab& lab) {
         const auto place = std::ranges::lower_bound(group, newcomer);
         if (place == group.end() || *place != newcomer) {
           group.insert(place, newcomer);
-          grown.emplace(std::move(group), merit);
+          grown.insert(std::move(group));
         }
       }
     }
   }
-  Ranking<Configuration> proposals;
-  for (const auto& [group, parent_merit] : grown) {
-    outlook.propose(group, parent_merit, proposals);
-  }
-  return proposals;
+  return grown;
 }
 
-void search(Lab& lab, std::string_view stage, Ranking<Configuration> (*propose)(const Lab&)) {
+/// Adds hopeful predictions for the most promising untried configurations of `group`.
+void add_hopes(const Lab& lab, const Model& model, const Decision& decision, const Group& group,
+               std::vector<Outcome>& outcomes) {
+  const GpuInfo& gpu = lab.rig.info();
+  Ranking<Outcome> hopes;
+  for (const Configuration& configuration :
+       lab.options.green ? all_splits(gpu, group) : std::vector{on_streams(gpu, group)}) {
+    if (!lab.logbook.settled(configuration)) {
+      Outcome hope = model.predict(configuration).outcome;
+      for (Estimate& rate : hope.rates_per_s) {
+        rate.mean += kOptimism * std::min(*rate.ci, 0.3 * rate.mean);
+      }
+      hopes.emplace(merit(hope, decision, lab.options.goal), std::move(hope));
+    }
+  }
+  for (std::size_t taken = 0; taken < kSplitsPerGroup && !hopes.empty(); ++taken) {
+    outcomes.push_back(std::move(hopes.extract(hopes.begin()).mapped()));
+  }
+}
+
+using GroupsToTry = std::set<Group> (*)(const Lab&, const Decision&);
+
+/// The untried phases of the plan that would be best if the hopes came true, the longest first.
+Ranking<Configuration> worth_trying(const Lab& lab, GroupsToTry groups) {
+  const Decision known = decide(lab.logbook.surveyed(), lab.options.goal);
+  const Model model(lab.logbook.trials());
+  std::vector<Outcome> outcomes = known.outcomes;
+  for (const Group& group : groups(lab, known)) {
+    add_hopes(lab, model, known, group, outcomes);
+  }
+  Ranking<Configuration> untried;
+  const Decision hoped = decide(std::move(outcomes), lab.options.goal);
+  for (const Phase& phase : hoped.solution.plan.phases) {
+    if (phase.outcome.origin == Origin::predicted) {
+      untried.emplace(phase.seconds, phase.outcome.configuration);
+    }
+  }
+  return untried;
+}
+
+void search(Lab& lab, std::string_view stage, GroupsToTry groups) {
   for (std::size_t budget = 0; (budget = search_budget(lab, stage)) > 0;) {
     std::vector<Configuration> round;
-    for (const auto& [merit, configuration] : propose(lab)) {
-      if (merit >= kPromising && round.size() < std::min(budget, kTrialsPerRound)) {
+    for (const auto& [seconds, configuration] : worth_trying(lab, groups)) {
+      if (round.size() < std::min(budget, kTrialsPerRound)) {
         round.push_back(configuration);
       }
     }
@@ -145,8 +144,8 @@ std::size_t search_budget(const Lab& lab, std::string_view stage) {
   return possible ? allowed - std::min(allowed, lab.logbook.count(stage)) : 0;
 }
 
-void refine_pairs(Lab& lab) { search(lab, stage::kRefine, further_splits); }
+void refine_pairs(Lab& lab) { search(lab, stage::kRefine, tried_pairs); }
 
-void grow_groups(Lab& lab) { search(lab, stage::kGrow, larger_groups); }
+void grow_groups(Lab& lab) { search(lab, stage::kGrow, grown_groups); }
 
 }  // namespace cowatt

@@ -6,8 +6,8 @@
 
 namespace cowatt {
 
-// Both search in rounds. Each round plans with the trials so far, values untried configurations at
-// that plan's prices, and measures those most likely to improve it.
+// Both search in rounds. Each round plans with the trials so far and with hopeful predictions for
+// the untried configurations, and measures those that the plan would use.
 
 /// Tries pairs at splits between and beyond those of the survey.
 void refine_pairs(Lab& lab);

@@ -138,7 +138,13 @@ StudyResult run_study(Rig& rig, Store& store, StudyOptions options, const StudyL
   try {
     conduct(lab, result);
   } catch (const OutOfTime&) {
-    result.complete = false;
+    if (lab.logbook.trials().size() == lab.logbook.reused()) {
+      throw Error(Fault::input, "--time-limit is too short to get any further",
+                  result.decision
+                      ? "one run of the plan and of its rivals must fit in it: raise it, or use "
+                        "--no-rivals or --runs 0"
+                      : "raise it to leave time for trials after setting up and warming the card");
+    }
   }
   const std::vector<Trial>& trials = lab.logbook.trials();
   for (std::size_t i = 0; i < trials.size(); ++i) {

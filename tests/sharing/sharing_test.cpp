@@ -53,8 +53,8 @@ TEST(Green, HasNoSplitForMoreMembersThanGroups) {
 }
 
 TEST(Green, ListsEverySplitOnce) {
-  // Either may hold the remainder, and gets 0 to 14 of the 15 groups with it.
-  EXPECT_EQ(all_splits(card(), Names{"a", "b"}).size(), 2 * 15);
+  // Either may hold the remainder, and gets 1 to 14 of the 15 groups with it.
+  EXPECT_EQ(all_splits(card(), Names{"a", "b"}).size(), 2 * 14);
   // With no remainder, 3 members are 2 cuts in the 7 gaps between 8 groups.
   const auto triples = all_splits(card(64, 8), Names{"a", "b", "c"});
   EXPECT_EQ(triples.size(), 21);
@@ -139,8 +139,9 @@ RC_GTEST_PROP(Green, NoOfferedSplitIsNearerToTheShares, ()) {
   };
   const Configuration chosen = on_green(gpu, names, shares, holder).value();
   const auto splits = all_splits(gpu, names);
-  RC_ASSERT(std::ranges::count(splits, chosen) == 1);
   const std::size_t position = *chosen.find(names[holder]);
+  const bool listed = chosen.members[position].sms > gpu.sms.remainder_sms();
+  RC_ASSERT(std::ranges::count(splits, chosen) == (listed ? 1 : 0));
   RC_ASSERT(std::ranges::none_of(splits, [&](const Configuration& other) {
     return other.members[position].remainder == chosen.members[position].remainder &&
            distance(other) < distance(chosen) - 1e-6;

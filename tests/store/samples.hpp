@@ -28,6 +28,7 @@ inline Trial full_trial() {
                   {0, 0.02, "n=3", "007", 7, 8, 9}},
       .power_w = 0.1 + 0.2,
       .power_ci_w = 1.234,
+      .warmup_s = 0.3,
       .window_s = 1.5,
       .energy_source = EnergySource::integrated_power,
       .observations = {1400.5, 2600, -3.5, 71, {"power_cap", "thermal"}},

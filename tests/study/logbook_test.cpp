@@ -22,7 +22,7 @@ class LogbookTest : public testing::Test {
     return trial;
   }
 
-  Logbook open(bool fresh = false) { return {store_, bench_.rig, 1.0, fresh}; }
+  Logbook open(bool fresh = false) { return {store_, bench_.rig, kThoroughWindow, fresh}; }
 
   /// How many trials a logbook takes from a store that holds one, altered by `change`.
   std::size_t reused_after(const Change& change) {
@@ -30,7 +30,7 @@ class LogbookTest : public testing::Test {
     change(trial);
     Store store(folder_ / (trial.id + ".db"), Store::Mode::write);
     store.add({&trial, 1});
-    return Logbook(store, bench_.rig, 1.0, false).reused();
+    return Logbook(store, bench_.rig, kThoroughWindow, false).reused();
   }
 
   test::ScratchFolder folder_;
@@ -69,6 +69,7 @@ TEST_F(LogbookTest, ReusesNothingThatDiffersInWhatMatters) {
       {"connections", [](Trial& t) { t.configuration.connections = 1; }},
       {"L2 policy", [](Trial& t) { t.configuration.members[0].l2_policy = "persist"; }},
       {"origin", [](Trial& t) { t.origin = Origin::predicted; }},
+      {"shorter warm-up", [](Trial& t) { t.warmup_s = 0.1; }},
       {"shorter window", [](Trial& t) { t.window_s = 0.5; }},
       {"split not offered", [](Trial& t) { t.configuration.members[1].sms = 44; }},
       {"disturbed", [](Trial& t) { t.status = Status::disturbed; }},

@@ -226,6 +226,23 @@ TEST_F(Study, KeepsToItsTimeLimitAndCompletesInPieces) {
   EXPECT_TRUE(result.complete);
 }
 
+TEST_F(Study, RefusesATimeLimitUnderWhichItWouldNeverFinish) {
+  run();
+  options_.deadline_s = 4;
+  EXPECT_THAT(test::error_of(Fault::input, [&] { return run(); }), HasSubstr("--runs 0"));
+}
+
+TEST_F(Study, AFreshStudyThatWasFinishedWithoutTheFlagIsOver) {
+  options_.fresh = true;
+  options_.deadline_s = 10;
+  ASSERT_FALSE(run().complete);
+  options_.fresh = false;
+  options_.deadline_s.reset();
+  run();
+  options_.fresh = true;
+  EXPECT_EQ(run().reused, 0);
+}
+
 TEST_F(Study, GrowsGroupsWithinItsBudgetEvenAcrossResumptions) {
   add_small_workloads();
   options_.group_trials = 0;

@@ -25,13 +25,6 @@ std::string place_in(const std::filesystem::path& file, const toml::source_regio
   return fmt::format("{}:{}", printable(file.string()), std::max(region.begin.line, 1U));
 }
 
-/// Whether valid UTF-8 holds a character from U+0080 to U+009F, which terminals also obey.
-bool has_c1_control(std::string_view text) {
-  return std::ranges::adjacent_find(text, [](char lead, char next) {
-           return lead == '\xc2' && static_cast<unsigned char>(next) < 0xa0;
-         }) != text.end();
-}
-
 }  // namespace
 
 struct TomlValue::Node {
@@ -122,7 +115,7 @@ std::string TomlValue::text() const {
   if (!value) {
     throw node_->wrong_type("a string", "put the text in double quotes");
   }
-  if (printable(*value) != *value || has_c1_control(*value)) {
+  if (printable(*value) != *value) {
     throw error(fmt::format("'{}' holds a control character", node_->key),
                 "remove it; a backslash is written \\\\ between double quotes");
   }
