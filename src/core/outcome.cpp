@@ -6,6 +6,22 @@
 namespace cowatt {
 namespace {
 
+std::vector<Latency> mean_latencies(std::vector<const Trial*> repeats) {
+  std::erase_if(repeats, [](const Trial* trial) {
+    return std::ranges::any_of(
+        trial->results, [](const MemberResult& result) { return !result.p50_s || !result.p99_s; });
+  });
+  std::vector<Latency> means;
+  for (const Trial* trial : repeats) {
+    means.resize(trial->results.size());
+    for (std::size_t i = 0; i < means.size(); ++i) {
+      means[i].p50_s += *trial->results[i].p50_s / static_cast<double>(repeats.size());
+      means[i].p99_s += *trial->results[i].p99_s / static_cast<double>(repeats.size());
+    }
+  }
+  return means;
+}
+
 Outcome average(std::vector<const Trial*> repeats) {
   const Origin origin = (*std::ranges::min_element(repeats, {}, &Trial::origin))->origin;
   std::erase_if(repeats, [&](const Trial* trial) { return trial->origin != origin; });
@@ -27,6 +43,7 @@ Outcome average(std::vector<const Trial*> repeats) {
     outcome.rates_per_s.push_back(across([i](const Trial& t) { return t.results[i].rate_per_s; },
                                          first.results[i].rate_ci_per_s));
   }
+  outcome.latencies = mean_latencies(std::move(repeats));
   return outcome;
 }
 

@@ -9,6 +9,12 @@
 
 namespace cowatt {
 
+/// Of one iteration.
+struct Latency {
+  double p50_s = 0;
+  double p99_s = 0;
+};
+
 /// What a configuration yields, over all its repeats.
 struct Outcome {
   Configuration configuration;
@@ -17,6 +23,8 @@ struct Outcome {
   Estimate power_w;
   int repeats = 1;
   Origin origin = Origin::measured;
+  /// In the order of `configuration.members`, or empty where no trial recorded them.
+  std::vector<Latency> latencies;
 };
 
 /// Averages the valid trials of each configuration, and sorts by configuration. Only the most

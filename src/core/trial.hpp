@@ -67,6 +67,9 @@ struct MemberResult {
   double rate_per_s = 0;
   /// Half the width of the rate's 95% interval.
   std::optional<double> rate_ci_per_s;
+  /// The median and the 99th percentile of the time from one iteration's end to the next one's.
+  std::optional<double> p50_s;
+  std::optional<double> p99_s;
   /// Every size, defaults included: "m=8192,n=8192,k=8192".
   std::string parameters;
   std::string source_hash;

@@ -147,6 +147,8 @@ constexpr std::array kColumns{
     column<&Configuration::locked_mem_mhz>("locked_mem_mhz", Range::positive),
     column<&Configuration::power_limit_w>("power_limit_w", Range::positive),
     column<&MemberResult::rate_ci_per_s>("rate_ci_per_s"),
+    column<&MemberResult::p50_s>("p50_s"),
+    column<&MemberResult::p99_s>("p99_s"),
     column<&Trial::power_ci_w>("power_ci_w"),
     column<&Trial::warmup_s>("warmup_s"),
     column<&Trial::window_s>("window_s"),

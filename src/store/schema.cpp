@@ -60,6 +60,8 @@ CREATE TABLE members (
   mps_share_pct INTEGER,
   l2_policy TEXT,
   rate_ci_per_s REAL,
+  p50_s REAL,
+  p99_s REAL,
   parameters TEXT,
   source_hash TEXT,
   flops REAL,
