@@ -74,6 +74,7 @@ CREATE TRIGGER delete_members AFTER DELETE ON trials BEGIN
   DELETE FROM members WHERE trial = old.trial;
 END;
 CREATE TABLE fresh_studies (study TEXT PRIMARY KEY);
+CREATE TABLE studies (number INTEGER PRIMARY KEY, document TEXT NOT NULL);
 )sql"};
 
 constexpr int kSchemaVersion = kMigrations.size();

@@ -113,6 +113,9 @@ std::optional<std::string> id_for(const Trial& trial, TrialRows& rows) {
 class Store::Database : public sqlite::Connection {
  public:
   using Connection::Connection;
+
+  /// A process that was killed while it created the store leaves an empty file.
+  [[nodiscard]] bool is_blank() const { return integer("PRAGMA user_version") == 0; }
 };
 
 Store::Store(const fs::path& file, Mode mode) {
@@ -159,8 +162,7 @@ std::size_t Store::add(std::span<const Trial> trials) {
 }
 
 std::vector<Trial> Store::trials() const {
-  // A process that was killed while it created the store leaves an empty file.
-  if (database_->integer("PRAGMA user_version") == 0) {
+  if (database_->is_blank()) {
     return {};
   }
   return TrialRows(*database_).all();
@@ -184,6 +186,23 @@ bool Store::begin_fresh(const std::string& study, std::span<const std::string> i
 void Store::finish_fresh(const std::string& study) {
   sqlite::Statement(*database_, "DELETE FROM fresh_studies WHERE study = ?")
       .run(std::array{FieldValue(study)});
+}
+
+void Store::add_study(const std::string& json) {
+  sqlite::Statement(*database_, "INSERT INTO studies (document) VALUES (?)")
+      .run(std::array{FieldValue(json)});
+}
+
+std::vector<std::string> Store::studies() const {
+  std::vector<std::string> documents;
+  if (database_->is_blank()) {
+    return documents;
+  }
+  sqlite::Statement query(*database_, "SELECT document FROM studies ORDER BY number DESC");
+  while (query.step()) {
+    documents.push_back(query.text(0));
+  }
+  return documents;
 }
 
 }  // namespace cowatt

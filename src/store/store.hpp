@@ -35,6 +35,12 @@ class Store {
   bool begin_fresh(const std::string& study, std::span<const std::string> ids);
   void finish_fresh(const std::string& study);
 
+  /// Keeps the result of a finished study: the JSON object that `cowatt study --json` prints.
+  void add_study(const std::string& json);
+
+  /// The documents given to `add_study`, newest first.
+  [[nodiscard]] std::vector<std::string> studies() const;
+
  private:
   class Database;
   std::unique_ptr<Database> database_;

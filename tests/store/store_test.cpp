@@ -81,6 +81,19 @@ TEST_F(StoreTest, KeepsEveryFieldInOrderInOneFile) {
   EXPECT_EQ(files(), 1);
 }
 
+TEST_F(StoreTest, KeepsFinishedStudiesNewestFirst) {
+  folder_.write("s.db", "");
+  EXPECT_THAT(Store(file_, Mode::read).studies(), ::testing::IsEmpty());
+
+  const std::string first = R"({"workloads": ["'); DROP TABLE studies; --"]})";
+  const std::string second = R"({"note": ")" + std::string(1'000'000, 'x') + R"("})";
+  Store(file_, Mode::write).add_study(first);
+  Store(file_, Mode::write).add_study(second);
+  EXPECT_TRUE(Store(file_, Mode::read).studies() == (std::vector{second, first}));
+  EXPECT_THAT(test::error_of(Fault::input, [&] { Store(file_, Mode::read).add_study(first); }),
+              HasSubstr("s.db"));
+}
+
 TEST_F(StoreTest, HoldsTenThousandTrials) {
   const std::vector<Trial> trials = numbered(10'000);
   add(trials);
