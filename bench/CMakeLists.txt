@@ -8,3 +8,7 @@ cowatt_embed_kernels(roofline_bench ceiling_images "${CMAKE_CURRENT_SOURCE_DIR}/
 
 add_executable(model_bench model.cpp)
 target_link_libraries(model_bench PRIVATE cowatt_plan cowatt_store)
+
+add_executable(planning_bench planning.cpp)
+target_include_directories(planning_bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(planning_bench PRIVATE cowatt_plan cowatt_store nlohmann_json::nlohmann_json)

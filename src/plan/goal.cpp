@@ -64,12 +64,16 @@ void validate(const Goal& goal) {
       {.all = goal.min_throughput}, "--min-throughput",
       [](double x) { return std::isfinite(x) && x > 0; },
       "give a factor above 0: 1.4 asks for 1.4 times the speed of back-to-back");
+  check_numbers(
+      goal.max_p99_s, "--max-p99", [](double x) { return std::isfinite(x) && x > 0; },
+      "give a time above 0, such as 400us");
 }
 
 void validate(const Goal& goal, std::span<const std::string> workloads) {
   validate(goal);
   check_names(goal.work_s, "--work", workloads);
   check_names(goal.max_slowdown, "--max-slowdown", workloads);
+  check_names(goal.max_p99_s, "--max-p99", workloads);
 }
 
 }  // namespace cowatt

@@ -33,6 +33,8 @@ struct Goal {
   PerWorkload max_slowdown;
   /// Bounds back-to-back time / the plan's time from below.
   std::optional<double> min_throughput;
+  /// Bounds the 99th percentile of an iteration's time in every phase.
+  PerWorkload max_p99_s;
 };
 
 /// Throws an input error, which names the option, if `goal` holds a senseless number.

@@ -1,5 +1,7 @@
 #include "plan/least_edp.hpp"
 
+#include <algorithm>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -37,12 +39,22 @@ Totals corner(const Vertex& fast, const Vertex& frugal) {
 
 PhaseProgram::Optimum least_edp(const PhaseProgram& program) {
   PhaseProgram::Optimum best;
-  const auto visit = [&](const Weights& weights) {
+  visit_for_least_edp([&](const Weights& weights) {
     PhaseProgram::Optimum optimum = program.minimize(program.costs(weights));
-    const Vertex vertex{optimum.totals, weights};
-    if (best.seconds.empty() || edp(optimum.totals) < edp(best.totals)) {
+    const Totals totals = optimum.totals;
+    if (best.seconds.empty() || edp(totals) < edp(best.totals)) {
       best = std::move(optimum);
     }
+    return totals;
+  });
+  return best;
+}
+
+void visit_for_least_edp(const std::function<Totals(const Weights&)>& cheapest) {
+  double least = std::numeric_limits<double>::infinity();
+  const auto visit = [&](const Weights& weights) {
+    const Vertex vertex{cheapest(weights), weights};
+    least = std::min(least, edp(vertex.totals));
     return vertex;
   };
 
@@ -52,8 +64,7 @@ PhaseProgram::Optimum least_edp(const PhaseProgram& program) {
     gaps.pop_back();
     const Weights across{.per_second = fast.totals.energy_j - frugal.totals.energy_j,
                          .per_joule = frugal.totals.time_s - fast.totals.time_s};
-    if (across.per_second <= 0 || across.per_joule <= 0 ||
-        edp(corner(fast, frugal)) >= edp(best.totals)) {
+    if (across.per_second <= 0 || across.per_joule <= 0 || edp(corner(fast, frugal)) >= least) {
       continue;
     }
     const Vertex middle = visit(across);
@@ -62,7 +73,6 @@ PhaseProgram::Optimum least_edp(const PhaseProgram& program) {
       gaps.emplace_back(middle, frugal);
     }
   }
-  return best;
 }
 
 }  // namespace cowatt

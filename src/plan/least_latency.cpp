@@ -19,6 +19,8 @@ constexpr double kTie = 1e-9;
 /// Bounds the local search, in candidates summed over the programs that it solves. A count keeps
 /// the result the same on every machine, which a time limit would not.
 constexpr std::size_t kSearchBudget = 1'000'000;
+/// A candidate counts once more for every so many workloads, since it takes longer to solve for.
+constexpr std::size_t kWorkloadsPerStep = 8;
 
 /// Workloads, the first to finish first.
 using Order = std::vector<std::string>;
@@ -116,7 +118,7 @@ class Search {
   // A phase is best run as late as it can be, which is just before the first of its members is due
   // to finish. It then delays that member and every workload after it.
   [[nodiscard]] Plan plan_for(const Order& order) {
-    spent_ += program_.candidates().size();
+    spent_ += program_.candidates().size() * (1 + order.size() / kWorkloadsPerStep);
     std::map<std::string, double> delayed;
     double weight = 0;
     for (std::size_t i = order.size(); i-- > 0;) {

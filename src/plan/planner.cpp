@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <tuple>
 #include <vector>
 
+#include "core/text.hpp"
 #include "model/metrics.hpp"
 #include "plan/least_edp.hpp"
 #include "plan/least_latency.hpp"
@@ -22,6 +24,11 @@ constexpr double kRounding = 1e-9;
 /// Down to three decimals, so that asking for the figure in a message succeeds.
 double rounded_down(double throughput) {
   return std::floor(throughput * (1 + kRounding / 2) * 1000) / 1000;
+}
+
+double p99_s(const Outcome& outcome, std::size_t member) {
+  return outcome.latencies.empty() ? 1 / outcome.rates_per_s[member].mean
+                                   : outcome.latencies[member].p99_s;
 }
 
 std::vector<const Outcome*> candidates_among(std::span<const Outcome> outcomes,
@@ -83,8 +90,48 @@ bool admissible(const Outcome& outcome, const References& references, const Goal
     if (limit && slowdown > *limit * (1 + kRounding)) {
       return false;
     }
+    const auto limit_s = goal.max_p99_s.of(reference->first);
+    if (limit_s && p99_s(outcome, i) > *limit_s * (1 + kRounding)) {
+      return false;
+    }
   }
   return !outcome.rates_per_s.empty();
+}
+
+std::vector<std::string> unconfirmed_p99(const Plan& plan, const Goal& goal) {
+  std::set<std::string> workloads;
+  for (const Phase& phase : plan.phases) {
+    for (const Member& member : phase.outcome.configuration.members) {
+      if (phase.outcome.latencies.empty() && goal.max_p99_s.of(member.workload)) {
+        workloads.insert(member.workload);
+      }
+    }
+  }
+  return {workloads.begin(), workloads.end()};
+}
+
+void require_plannable(const References& references, const Goal& goal) {
+  if (references.empty()) {
+    throw Error(Fault::input, "there is no workload to plan for",
+                "measure some with 'cowatt study'");
+  }
+  validate(goal, workloads_of(references));
+  for (const auto& [workload, reference] : references) {
+    const auto limit_s = goal.max_p99_s.of(workload);
+    if (limit_s && p99_s(reference, 0) > *limit_s * (1 + kRounding)) {
+      throw Error(
+          Fault::input,
+          fmt::format("no plan meets --max-p99 for '{}': even alone its {} is {:.6g}us",
+                      printable(workload),
+                      reference.latencies.empty() ? "mean time per iteration" : "p99",
+                      1e6 * p99_s(reference, 0)),
+          "allow it more than that, or limit only other workloads with --max-p99 NAME=TIME");
+    }
+  }
+}
+
+bool fast_enough(double time_s, double baseline_s, const Goal& goal) {
+  return goal.min_throughput.value_or(0) <= baseline_s / time_s * (1 + kRounding);
 }
 
 Plan back_to_back(const References& references, const Goal& goal) {
@@ -102,11 +149,7 @@ Plan back_to_back(const References& references, const Goal& goal) {
 
 Solution best_plan(std::span<const Outcome> outcomes, const References& references,
                    const Goal& goal) {
-  if (references.empty()) {
-    throw Error(Fault::input, "there is no workload to plan for",
-                "measure some with 'cowatt study'");
-  }
-  validate(goal, workloads_of(references));
+  require_plannable(references, goal);
   Solution solution{.baseline = back_to_back(references, goal)};
   const Totals baseline = totals_of(solution.baseline);
   PhaseProgram program(candidates_among(outcomes, references, goal), solution.baseline.work);
@@ -133,6 +176,12 @@ Solution best_plan(std::span<const Outcome> outcomes, const References& referenc
   }
   if (goal.objective == Objective::latency) {
     solution.plan = least_latency(program, references, solution.plan);
+    if (references.size() > kMostWorkloadsForExactLatency) {
+      solution.notes.push_back(fmt::format(
+          "with more than {} workloads the latency plan comes from a local search, and may not be "
+          "the best",
+          kMostWorkloadsForExactLatency));
+    }
   }
   solution.plan = order_phases(std::move(solution.plan), references);
   return solution;

@@ -3,6 +3,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/error.hpp"
 #include "core/outcome.hpp"
@@ -31,6 +32,8 @@ struct Solution {
   /// The same work back-to-back, each workload at its reference.
   Plan baseline;
   Prices prices;
+  /// What a user should know about how the plan was found, each in the form of a warning.
+  std::vector<std::string> notes;
 };
 
 /// No plan is as fast as `Goal::min_throughput` asks.
@@ -46,16 +49,27 @@ class Unreachable : public Error {
 };
 
 /// Whether a plan may use `outcome`: all its members have a reference, and none is slowed by more
-/// than `goal` allows.
+/// than `goal` allows or exceeds its p99. Where no p99 was recorded, 1 / rate stands in for it.
 [[nodiscard]] bool admissible(const Outcome& outcome, const References& references,
                               const Goal& goal);
+
+/// The workloads with a limit on p99 that some phase of `plan` meets only by that stand-in, which
+/// is the mean time of an iteration and so too low.
+[[nodiscard]] std::vector<std::string> unconfirmed_p99(const Plan& plan, const Goal& goal);
+
+/// Throws an input error if there is no workload, if `goal` names an unknown one or holds a
+/// senseless number, or if a workload exceeds its p99 even at its reference.
+void require_plannable(const References& references, const Goal& goal);
+
+/// Whether `time_s` meets `Goal::min_throughput`, where back-to-back takes `baseline_s`.
+[[nodiscard]] bool fast_enough(double time_s, double baseline_s, const Goal& goal);
 
 /// The work of `goal`, one workload after another, each at its reference, the shortest first.
 [[nodiscard]] Plan back_to_back(const References& references, const Goal& goal);
 
 /// The best plan for the workloads of `references`, made of `outcomes` and the references
 /// themselves. Outcomes with a member outside `references` are passed over. Throws `Unreachable`,
-/// or an input error if `goal` names an unknown workload or holds a senseless number.
+/// or as `require_plannable` does.
 [[nodiscard]] Solution best_plan(std::span<const Outcome> outcomes, const References& references,
                                  const Goal& goal);
 
