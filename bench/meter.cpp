@@ -84,8 +84,10 @@ void report(Rig& rig) {
                100 * slowdowns.back());
   }
   const Estimate slowdown = estimate(slowdowns);
-  fmt::print("Metering slows the workloads by {:.3f}% +- {:.3f}% on average.\n",
-             100 * slowdown.mean, 100 * slowdown.ci.value_or(NAN));
+  if (slowdown.ci) {
+    fmt::print("Metering slows the workloads by {:.3f}% +- {:.3f}% on average.\n",
+               100 * slowdown.mean, 100 * *slowdown.ci);
+  }
 }
 
 }  // namespace

@@ -48,10 +48,15 @@ StudyResult study(const StudyArguments& arguments) {
     rig.add(std::move(workload));
   }
   Store store(arguments.store, Store::Mode::write);
-  return run_study(rig, store, std::move(options),
-                   {.progress = [&](const Progress& progress) { bar.show(progress); },
-                    .note = [&](const std::string& text) { bar.say(text); },
-                    .warning = [&](const std::string& text) { bar.say("warning: " + text); }});
+  StudyResult result =
+      run_study(rig, store, std::move(options),
+                {.progress = [&](const Progress& progress) { bar.show(progress); },
+                 .note = [&](const std::string& text) { bar.say(text); },
+                 .warning = [&](const std::string& text) { bar.say("warning: " + text); }});
+  if (result.complete) {
+    store.add_study(json_text(study_json(result)));
+  }
+  return result;
 }
 
 }  // namespace

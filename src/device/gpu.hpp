@@ -81,7 +81,8 @@ class Lane {
 
   /// Iterations done or under way: the count that the lane would end with if stopped now.
   [[nodiscard]] virtual std::int64_t iterations() = 0;
-  /// In order, from the start. Work between two milestones may be taken as even.
+  /// In order, from the start. Work between two milestones may be taken as even. On a real GPU
+  /// many are one iteration apart.
   [[nodiscard]] virtual std::vector<Milestone> milestones() = 0;
 };
 

@@ -30,8 +30,29 @@ std::vector<Counts> milestones_of(const Plan& plan, const Counts& totals) {
   return targets;
 }
 
-PhaseRun run_phase(Rig& rig, Team& team, const Configuration& configuration, const Counts& targets,
-                   const Counts& totals, Counts& done) {
+class PowerTrace {
+ public:
+  PowerTrace(Gpu& gpu, std::vector<PowerSample>& samples) : gpu_(gpu), samples_(samples) {}
+
+  void poll() {
+    constexpr double kSpacingS = 0.1;
+    if (const double time_s = gpu_.clock().now_s() - began_s_; time_s >= due_s_) {
+      due_s_ = time_s + kSpacingS;
+      if (const auto power_w = gpu_.sensors().power_w()) {
+        samples_.push_back({time_s, *power_w});
+      }
+    }
+  }
+
+ private:
+  Gpu& gpu_;
+  std::vector<PowerSample>& samples_;
+  double began_s_ = gpu_.clock().now_s();
+  double due_s_ = 0;
+};
+
+PhaseRun run_phase(Rig& rig, PowerTrace& trace, Team& team, const Configuration& configuration,
+                   const Counts& targets, const Counts& totals, Counts& done) {
   constexpr double kPollS = 250e-6;
   Clock& clock = rig.gpu().clock();
   const double began_s = clock.now_s();
@@ -44,6 +65,7 @@ PhaseRun run_phase(Rig& rig, Team& team, const Configuration& configuration, con
     while (team.lane(i).iterations() < share) {
       team.check_health();
       rig.meter().poll();
+      trace.poll();
       clock.sleep_s(kPollS);
     }
   }
@@ -106,11 +128,12 @@ PlanRun run_plan(Rig& rig, const Plan& plan) {
   PlanRun run;
   demand_alone(rig);
   run.cost = measure_span(rig.meter(), [&] {
+    PowerTrace trace(rig.gpu(), run.power);
     for (std::size_t p = 0; p < teams.size(); ++p) {
       const Configuration& configuration = plan.phases[p].outcome.configuration;
       in_phase(configuration, [&] {
         run.phases.push_back(
-            run_phase(rig, teams[p], configuration, targets[p], totals, run.iterations));
+            run_phase(rig, trace, teams[p], configuration, targets[p], totals, run.iterations));
       });
     }
   });

@@ -17,8 +17,16 @@ struct PhaseRun {
   std::vector<std::int64_t> iterations;
 };
 
+struct PowerSample {
+  /// From the start of the run.
+  double time_s = 0;
+  double power_w = 0;
+};
+
 struct PlanRun {
   Cost cost;
+  /// The power sensor's readings, about 100 ms apart. `cost` does not rest on them.
+  std::vector<PowerSample> power;
   std::vector<PhaseRun> phases;
   /// The whole number of iterations that each workload did.
   std::map<std::string, std::int64_t> iterations;

@@ -29,4 +29,23 @@ Estimate rate_between(std::span<const Milestone> milestones, std::span<const dou
   return {rate(edges_s.front(), edges_s.back()), estimate(blocks).ci};
 }
 
+std::optional<Latency> latency_between(std::span<const Milestone> milestones, double from_s,
+                                       double to_s) {
+  std::vector<double> samples_s;
+  for (std::size_t i = 1; i < milestones.size(); ++i) {
+    const Milestone& before = milestones[i - 1];
+    const Milestone& after = milestones[i];
+    if (after.iterations - before.iterations == 1 && after.time_s > from_s &&
+        before.time_s < to_s) {
+      samples_s.push_back(after.time_s - before.time_s);
+    }
+  }
+  if (samples_s.empty()) {
+    return std::nullopt;
+  }
+  std::ranges::sort(samples_s);
+  // The nearest rank, which is the largest of up to a hundred samples.
+  return Latency{median(samples_s), samples_s[samples_s.size() * 99 / 100]};
+}
+
 }  // namespace cowatt

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
-#include "core/statistics.hpp"
+#include "core/outcome.hpp"
 #include "device/gpu.hpp"
 
 namespace cowatt {
@@ -14,5 +15,9 @@ namespace cowatt {
 /// the blocks that the edges cut. There must be two edges at least.
 [[nodiscard]] Estimate rate_between(std::span<const Milestone> milestones,
                                     std::span<const double> edges_s);
+
+/// From the iterations that ran between the two times and have a milestone at each end, if any.
+[[nodiscard]] std::optional<Latency> latency_between(std::span<const Milestone> milestones,
+                                                     double from_s, double to_s);
 
 }  // namespace cowatt

@@ -67,7 +67,17 @@ void measure(Rig& rig, Team& team, const WindowRules& rules, Trial& trial) {
   team.finish();
 
   for (std::size_t i = 0; i < team.size(); ++i) {
-    const Estimate rate = rate_between(team.lane(i).milestones(), window.edges_s);
+    const std::vector<Milestone> milestones = team.lane(i).milestones();
+    const Estimate rate = rate_between(milestones, window.edges_s);
+    auto latency = latency_between(milestones, window.edges_s.front(), window.edges_s.back());
+    if (trial.origin == Origin::simulated && rate.mean > 0) {
+      // Simulated work flows evenly.
+      latency = {1 / rate.mean, 1 / rate.mean};
+    }
+    if (latency) {
+      trial.results[i].p50_s = latency->p50_s;
+      trial.results[i].p99_s = latency->p99_s;
+    }
     trial.results[i].rate_per_s = rate.mean;
     trial.results[i].rate_ci_per_s = rate.ci;
   }

@@ -12,7 +12,16 @@ Json interval(const Estimate& figure) { return figure.ci ? Json(*figure.ci) : Js
 Json runs_json(const Contender& contender) {
   Json runs = Json::array();
   for (const PlanRun& run : contender.runs) {
-    runs.push_back({{"time_s", run.cost.time_s}, {"energy_j", run.cost.energy_j}});
+    Json& entry = runs.emplace_back(Json{{"time_s", run.cost.time_s},
+                                         {"energy_j", run.cost.energy_j},
+                                         {"phase_seconds", Json::array()},
+                                         {"power", Json::array()}});
+    for (const PhaseRun& phase : run.phases) {
+      entry["phase_seconds"].push_back(phase.seconds);
+    }
+    for (const PowerSample& sample : run.power) {
+      entry["power"].push_back({sample.time_s, sample.power_w});
+    }
   }
   return {
       {"time_s", contender.time_s().mean},
@@ -56,6 +65,7 @@ Json study_json(const StudyResult& result) {
   }
   json["complete"] = result.complete;
   json["executed"] = result.proof.has_value();
+  json["workloads"] = result.workloads;
   json["gpu_uuid"] = result.gpu.uuid;
   json["driver"] = result.gpu.driver;
   json["energy_source"] = to_string(result.energy_source);

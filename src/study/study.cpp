@@ -133,8 +133,10 @@ StudyResult run_study(Rig& rig, Store& store, StudyOptions options, const StudyL
   warn_about_the_machine(lab);
   announce_reuse(lab);
 
-  StudyResult result{
-      .gpu = rig.info(), .energy_source = rig.meter().source(), .goal = options.goal};
+  StudyResult result{.gpu = rig.info(),
+                     .energy_source = rig.meter().source(),
+                     .goal = options.goal,
+                     .workloads = rig.names()};
   try {
     conduct(lab, result);
   } catch (const OutOfTime&) {

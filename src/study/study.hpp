@@ -15,6 +15,7 @@ struct StudyResult {
   GpuInfo gpu;
   EnergySource energy_source = EnergySource::unknown;
   Goal goal;
+  std::vector<std::string> workloads;
   /// The valid trials that it rests on, and how many of those were in the store already.
   std::size_t trials = 0;
   std::size_t reused = 0;

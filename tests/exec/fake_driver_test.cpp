@@ -67,6 +67,8 @@ TEST_F(OnFakeDriver, EveryMechanismGivesAMeasuredTrial) {
     for (const MemberResult& result : trial.results) {
       EXPECT_GT(result.rate_per_s, 0);
       EXPECT_LE(result.rate_per_s, 2001);
+      EXPECT_GE(result.p50_s, 1.0 / 2001);
+      EXPECT_GE(result.p99_s, result.p50_s);
     }
   }
 }

@@ -62,6 +62,20 @@ TEST(Rates, InterpolateBetweenMilestones) {
   EXPECT_GT(uneven.ci.value(), 10);
 }
 
+TEST(Rates, LatencyComesFromLoneIterationsInTheWindow) {
+  // Batches of nine alternate with lone iterations, of which every fiftieth is slow.
+  std::vector<Milestone> curve{{0, 0}, {50, 1}};
+  for (int i = 1; i <= 1000; ++i) {
+    curve.push_back({curve.back().time_s + 9, curve.back().iterations + 9});
+    curve.push_back({curve.back().time_s + (i % 50 == 0 ? 7 : 2), curve.back().iterations + 1});
+  }
+  const Latency all = latency_between(curve, 50, 1e6).value();
+  EXPECT_EQ(all.p50_s, 2);
+  EXPECT_EQ(all.p99_s, 7);
+  EXPECT_EQ(latency_between(curve, 50, 400).value().p99_s, 2);
+  EXPECT_FALSE(latency_between(curve, 51, 58));
+}
+
 TEST(SimTrial, MeasuresTheTrueRatesAndPowerInASecondAndAHalf) {
   SimRig bench({.noise = 0});
   const double began_s = bench.gpu.clock().now_s();

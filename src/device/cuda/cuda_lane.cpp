@@ -97,7 +97,8 @@ void CudaLane::feed(std::int64_t limit) {
   };
   while (true) {
     while (wants_more()) {
-      const bool whole = batch_ && limit - submitted_ >= batch_size_;
+      // A lone iteration between two batches is a sample of the latency.
+      const bool whole = batch_ && graphs % 2 == 0 && limit - submitted_ >= batch_size_;
       stream_.launch(whole ? batch_.get() : single_.get());
       submitted_ += whole ? batch_size_ : 1;
       CUevent event = events_[graphs++ % kMostQueued].get();
