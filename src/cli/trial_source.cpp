@@ -57,4 +57,10 @@ std::vector<Trial> TrialSource::load() const {
   return std::move(selection.trials);
 }
 
+std::vector<Trial> TrialSource::load_all(const std::string& gpu) const {
+  TrialSource all = *this;
+  all.filter_ = {.gpu = gpu.empty() ? filter_.gpu : gpu};
+  return all.load();
+}
+
 }  // namespace cowatt::cli

@@ -19,6 +19,10 @@ class TrialSource {
   /// leaves out. Creates and changes nothing.
   [[nodiscard]] std::vector<Trial> load() const;
 
+  /// The same for every workload, named or not. `gpu`, unless empty, stands in for --gpu.
+  [[nodiscard]] std::vector<Trial> load_all(const std::string& gpu) const;
+  [[nodiscard]] const std::vector<std::string>& workloads() const { return filter_.workloads; }
+
  private:
   [[nodiscard]] std::vector<Trial> read() const;
 

@@ -52,11 +52,11 @@ SmLayout infer_layout(std::span<const Trial* const> trials) {
     layout.why_none = "no trial ran on a part of the GPU";
     return layout;
   }
-  // The remainder may be larger than a group. Taking the smallest holder for it offers no split
-  // that the driver would refuse.
-  const int remainder = smallest_holder <= 2 * step && smallest_holder < layout.total
-                            ? smallest_holder
-                            : layout.total % step;
+  // The remainder may be a group larger than what is left over, and is taken to be unless a trial
+  // shows otherwise. That offers no split that the driver would refuse.
+  const int left_over = layout.total % step;
+  const bool none = left_over == 0 && smallest_holder == layout.total;
+  const int remainder = none ? 0 : std::clamp(smallest_holder - step, left_over, left_over + step);
   layout.group_sms = step;
   layout.groups = (layout.total - remainder) / step;
   return layout;
@@ -131,6 +131,7 @@ Card describe_card(std::span<const Trial* const> trials) {
             .peak_dram_pct = kUsableDramPct};
   Curves curves;
   for (const Trial* trial : trials) {
+    card.sms_stated = card.sms_stated || trial->environment.gpu_sms > 0;
     if (trial->observations.core_mhz.value_or(0) > 0) {
       card.top_mhz = std::max(card.top_mhz.value_or(0), *trial->observations.core_mhz);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 
@@ -13,6 +14,8 @@ struct Card {
   /// Its name, connections and SM layout. The groups are the coarsest that explain the trials' SM
   /// counts, and there are none if no trial was confined. `sms.total` is 0 if no trial gives SMs.
   GpuInfo gpu;
+  /// Whether a trial states the count of SMs, which is otherwise the most that one used.
+  bool sms_stated = false;
   std::optional<double> top_mhz;
   /// The mean power that it holds when it lowers its clock.
   double limit_w = 0;
@@ -28,7 +31,8 @@ struct Card {
   }
   /// The achieved core clock as a part of the top one; 1 if unknown.
   [[nodiscard]] double clock(const Trial& trial) const {
-    return top_mhz ? trial.observations.core_mhz.value_or(*top_mhz) / *top_mhz : 1;
+    const double mhz = trial.observations.core_mhz.value_or(0);
+    return top_mhz && mhz > 0 ? std::max(0.05, mhz / *top_mhz) : 1;
   }
 };
 

@@ -9,36 +9,36 @@ namespace cowatt {
 /// examples/h200-study.csv by model_bench; docs/model.md has the equations that they belong to.
 struct Constants {
   /// DRAM bandwidth that a whole GPU at full occupancy could ask for, in units of the card's.
-  double requests = 4.86;
+  double requests = 4.73;
   /// How that grows with occupancy.
-  double occupancy_exponent = 0.394;
+  double occupancy_exponent = 0.383;
   /// L2 traffic of a whole GPU that keeps its tensor cores busy, or that waits on something other
   /// than DRAM, in the same units.
-  double tensor_traffic = 2.19;
-  double stall_traffic = 5.45;
+  double tensor_traffic = 2.32;
+  double stall_traffic = 5.23;
   /// The use of FP32 or FP64 units at which a kernel is taken to wait for nothing else.
-  double busy_alu = 0.728;
+  double busy_alu = 0.738;
   /// The part of the unloaded memory latency that follows the core clock.
-  double clocked_latency = 0.265;
+  double clocked_latency = 0.468;
   /// Queueing delay at DRAM and at L2, in unloaded latencies.
-  double dram_queue = 0.124;
-  double l2_queue = 0.147;
+  double dram_queue = 0.14;
+  double l2_queue = 0.108;
   /// Above this DRAM load, a solo trial no longer shows what the SMs could do.
-  double saturated = 0.661;
+  double saturated = 0.662;
 
   /// Power at full DRAM bandwidth, and of all SMs merely being awake, in units of the base power.
-  double dram_power = 0.284;
-  double awake_power = 0.517;
+  double dram_power = 0.28;
+  double awake_power = 0.496;
   /// The fall in energy per operation, and in base power, for a fall in clock.
-  double voltage_slope = 0.839;
-  double base_slope = 0.161;
+  double voltage_slope = 0.767;
+  double base_slope = 0.115;
 
   /// Under streams, a member's turn grows with these powers of its iteration's length and of the
   /// share of time that its SMs are busy.
-  double turn_exponent = 0.635;
-  double busy_exponent = 5.27;
+  double turn_exponent = 0.642;
+  double busy_exponent = 5.2;
   /// The throughput that streams gain between a memory-bound and a compute-bound member.
-  double overlap = 0.109;
+  double overlap = 0.0947;
 };
 
 struct NamedConstant {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <ostream>
 #include <unordered_map>
@@ -21,9 +22,20 @@ namespace {
 using Type = TrialColumn::Type;
 using Rows = std::vector<std::size_t>;
 
-TableLayout trial_layout() {
-  TableLayout layout{
-      .required = {"trial", "gpu", "mechanism", "workload", "rate_per_s", "power_w"}};
+/// The columns that say what is asked of the GPU.
+constexpr std::array<std::string_view, 13> kConfigurationColumns{
+    "trial",         "gpu",       "mechanism",       "workload",
+    "sms",           "remainder", "priority",        "connections",
+    "mps_share_pct", "l2_policy", "locked_core_mhz", "locked_mem_mhz",
+    "power_limit_w"};
+
+enum class Content { trials, configurations };
+
+TableLayout trial_layout(Content content) {
+  TableLayout layout{.required = {"trial", "mechanism", "workload"}};
+  if (content == Content::trials) {
+    layout.required = {"trial", "gpu", "mechanism", "workload", "rate_per_s", "power_w"};
+  }
   for (const TrialColumn& column : trial_columns()) {
     if (column.type == Type::integer || column.type == Type::real) {
       layout.numbers.emplace_back(column.name);
@@ -51,9 +63,12 @@ void sort_members(Trial& trial) {
 
 class TrialReader {
  public:
-  explicit TrialReader(const std::filesystem::path& file) : table_(file, trial_layout()) {
+  TrialReader(const std::filesystem::path& file, Content content)
+      : table_(file, trial_layout(content)) {
     for (const TrialColumn& column : trial_columns()) {
-      if (const auto position = table_.column(column.name)) {
+      const bool wanted =
+          content == Content::trials || std::ranges::count(kConfigurationColumns, column.name) > 0;
+      if (const auto position = table_.column(column.name); position && wanted) {
         present_.emplace_back(&column, *position);
       }
     }
@@ -71,6 +86,23 @@ class TrialReader {
       infer_remainders(trials);
     }
     return trials;
+  }
+
+  [[nodiscard]] WantedTrials wanted() const {
+    WantedTrials wanted{.rows = std::vector<TrialRow>(table_.rows()),
+                        .has_remainders = table_.column("remainder").has_value()};
+    for (const Rows& rows : rows_by_trial()) {
+      const Trial& trial = wanted.trials.emplace_back(read_trial(rows));
+      // It has no results yet, and may leave the GPU open.
+      Trial blank = trial;
+      blank.status = Status::failed;
+      blank.configuration.gpu = "any";
+      refuse_flaw(blank, rows);
+      for (std::size_t member = 0; member < rows.size(); ++member) {
+        wanted.rows[rows[member]] = {wanted.trials.size() - 1, member};
+      }
+    }
+    return wanted;
   }
 
  private:
@@ -153,11 +185,15 @@ class TrialReader {
     return trial;
   }
 
-  void check(const Trial& trial, const Rows& rows) const {
+  void refuse_flaw(const Trial& trial, const Rows& rows) const {
     if (const auto flaw = find_flaw(trial)) {
       throw table_.error(rows[flaw->member], *table_.column(flaw->column), flaw->complaint,
                          flaw->remedy);
     }
+  }
+
+  void check(const Trial& trial, const Rows& rows) const {
+    refuse_flaw(trial, rows);
     const std::size_t rate = *table_.column("rate_per_s");
     for (std::size_t i = 0; i < rows.size() && trial.status == Status::valid; ++i) {
       if (trial.results[i].rate_per_s == 0 && !table_.number(rows[i], rate)) {
@@ -175,24 +211,37 @@ class TrialReader {
 }  // namespace
 
 std::vector<Trial> read_trial_table(const std::filesystem::path& file) {
-  return TrialReader(file).trials();
+  return TrialReader(file, Content::trials).trials();
 }
 
-void write_trial_table(std::ostream& out, std::span<const Trial> trials) {
+WantedTrials read_wanted_trials(const std::filesystem::path& file) {
+  return TrialReader(file, Content::configurations).wanted();
+}
+
+void write_trial_rows(std::ostream& out, std::span<const Trial> trials,
+                      std::span<const TrialRow> rows) {
   std::vector<std::string> cells;
   for (const TrialColumn& column : trial_columns()) {
     cells.emplace_back(column.name);
   }
   out << join(cells, ",") << '\n';
-  for (const Trial& trial : trials) {
-    for (std::size_t member = 0; member < trial.configuration.members.size(); ++member) {
-      std::ranges::transform(trial_columns(), cells.begin(), [&](const TrialColumn& column) {
-        const std::string text = field_text(column.get(trial, member));
-        return column.type == Type::text ? csv_cell(text) : text;
-      });
-      out << join(cells, ",") << '\n';
+  for (const TrialRow& row : rows) {
+    std::ranges::transform(trial_columns(), cells.begin(), [&](const TrialColumn& column) {
+      const std::string text = field_text(column.get(trials[row.trial], row.member));
+      return column.type == Type::text ? csv_cell(text) : text;
+    });
+    out << join(cells, ",") << '\n';
+  }
+}
+
+void write_trial_table(std::ostream& out, std::span<const Trial> trials) {
+  std::vector<TrialRow> rows;
+  for (std::size_t trial = 0; trial < trials.size(); ++trial) {
+    for (std::size_t member = 0; member < trials[trial].results.size(); ++member) {
+      rows.push_back({trial, member});
     }
   }
+  write_trial_rows(out, trials, rows);
 }
 
 }  // namespace cowatt

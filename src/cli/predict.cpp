@@ -1,0 +1,196 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iostream>
+#include <map>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/trial_source.hpp"
+#include "core/text.hpp"
+#include "model/metrics.hpp"
+#include "report/plan_json.hpp"
+#include "report/prediction_report.hpp"
+#include "sharing/green.hpp"
+#include "sharing/streams.hpp"
+#include "store/remainders.hpp"
+#include "store/trial_table.hpp"
+
+namespace cowatt::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Options {
+  TrialSource source;
+  std::string wanted;
+  bool json = false;
+};
+
+/// The model of one GPU.
+struct Oracle {
+  explicit Oracle(std::vector<Trial> trials) : model(trials) {
+    std::erase_if(trials, [](const Trial& trial) {
+      return trial.results.size() > 1 || trial.origin == Origin::predicted ||
+             !at_default_clocks(trial.configuration);
+    });
+    references = find_references(average_repeats(trials));
+  }
+
+  [[nodiscard]] Forecast forecast(const Configuration& configuration) const {
+    return {model.predict(configuration), model.limit(configuration)};
+  }
+
+  Model model;
+  References references;
+};
+
+void fill_in(Trial& trial, const Forecast& forecast) {
+  const Outcome& outcome = forecast.prediction.outcome;
+  for (std::size_t i = 0; i < trial.results.size(); ++i) {
+    trial.results[i].rate_per_s = outcome.rates_per_s[i].mean;
+    trial.results[i].rate_ci_per_s = outcome.rates_per_s[i].ci;
+  }
+  trial.power_w = outcome.power_w.mean;
+  trial.power_ci_w = outcome.power_w.ci;
+  trial.observations.core_mhz = forecast.prediction.core_mhz;
+  trial.origin = Origin::predicted;
+  trial.note = fmt::format("limit: {}", to_string(forecast.limit));
+}
+
+/// Completes the configuration of `trial` from what is known of the card.
+void fit_to(const Card& card, Trial& trial, bool has_remainders) {
+  Configuration& configuration = trial.configuration;
+  configuration.gpu = card.gpu.name;
+  const int total = card.gpu.sms.total;
+  std::int64_t sms = 0;
+  for (const Member& member : configuration.members) {
+    sms = partitions(configuration.mechanism) ? sms + member.sms
+                                              : std::max<std::int64_t>(sms, member.sms);
+  }
+  if (card.sms_stated && sms > total) {
+    throw Error(Fault::input, fmt::format("it needs {} SMs, but the GPU has {}", sms, total),
+                "correct its sms");
+  }
+  if (!has_remainders) {
+    trial.environment.gpu_sms =
+        std::max<int>(total, static_cast<int>(std::min<std::int64_t>(sms, 1 << 30)));
+    infer_remainders({&trial, 1});
+    trial.environment.gpu_sms = 0;
+  }
+}
+
+void predict_table(const Options& options) {
+  WantedTrials wanted = read_wanted_trials(options.wanted);
+  std::map<std::string, Oracle> oracles;
+  Json predictions = Json::array();
+  for (Trial& trial : wanted.trials) {
+    const std::string gpu = trial.configuration.gpu;
+    if (!oracles.contains(gpu)) {
+      oracles.emplace(gpu, Oracle(options.source.load_all(gpu)));
+    }
+    const Oracle& oracle = oracles.at(gpu);
+    try {
+      fit_to(oracle.model.card(), trial, wanted.has_remainders);
+      const Forecast forecast = oracle.forecast(trial.configuration);
+      fill_in(trial, forecast);
+      if (options.json) {
+        predictions.emplace_back(Json{{"trial", trial.id}})
+            .update(forecast_json(forecast, oracle.references));
+      }
+    } catch (const Error& error) {
+      throw error.at(fmt::format("{}, trial '{}'", printable(options.wanted), printable(trial.id)));
+    }
+  }
+  if (options.json) {
+    std::cout << json_text({{"origin", "predicted"}, {"predictions", std::move(predictions)}});
+  } else {
+    write_trial_rows(std::cout, wanted.trials, wanted.rows);
+  }
+}
+
+/// `group` under streams and at every split; of many splits, those that need the least energy.
+std::vector<Forecast> forecasts_for(const Oracle& oracle, const std::vector<std::string>& group) {
+  constexpr std::size_t kMostSplits = 30;
+  const GpuInfo& gpu = oracle.model.card().gpu;
+  std::multimap<double, Configuration> by_energy;
+  for (Configuration& split : all_splits(gpu, group)) {
+    const Outcome outcome = oracle.model.predict(split).outcome;
+    by_energy.emplace(metrics_of(outcome, oracle.references).comparison.energy_ratio,
+                      std::move(split));
+  }
+  std::vector<Configuration> shown;
+  for (auto& [ratio, split] : by_energy) {
+    if (shown.size() < kMostSplits) {
+      shown.push_back(std::move(split));
+    }
+  }
+  std::ranges::sort(shown);
+  shown.push_back(on_streams(gpu, group));
+  std::vector<Forecast> forecasts(shown.size());
+  std::ranges::transform(shown, forecasts.begin(),
+                         [&](const Configuration& one) { return oracle.forecast(one); });
+  return forecasts;
+}
+
+void predict_group(const Options& options) {
+  constexpr std::size_t kLargestGroup = 4;
+  std::vector<std::string> group = options.source.workloads();
+  std::ranges::sort(group);
+  if (group.size() == 1 || group.size() > kLargestGroup ||
+      std::ranges::adjacent_find(group) != group.end()) {
+    throw Error(Fault::input, "a group is two to four different workloads",
+                "name that many, or none to see each workload's profile");
+  }
+  // The other workloads' trials teach the model too.
+  const Oracle oracle(options.source.load_all({}));
+  if (group.empty()) {
+    std::cout << (options.json ? json_text(profiles_json(oracle.model))
+                               : profiles_text(oracle.model));
+    return;
+  }
+  for (const std::string& name : group) {
+    if (!oracle.references.contains(name)) {
+      throw Error(Fault::input, fmt::format("there is no solo trial of '{}'", printable(name)),
+                  suggest(name, workloads_of(oracle.references)));
+    }
+  }
+  const std::vector<Forecast> forecasts = forecasts_for(oracle, group);
+  if (!options.json) {
+    std::cout << forecasts_text(forecasts, oracle.references);
+    return;
+  }
+  Json json{{"origin", "predicted"}, {"predictions", Json::array()}};
+  for (const Forecast& forecast : forecasts) {
+    json["predictions"].push_back(forecast_json(forecast, oracle.references));
+  }
+  std::cout << json_text(json);
+}
+
+}  // namespace
+
+void add_predict(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = *app.add_subcommand(
+      "predict", "Predict how workloads run together, from their recorded trials alone");
+  options->source.add_to(command);
+  command.get_option("workloads")
+      ->description(
+          "Two to four workloads to predict together. With none, show each one's profile");
+  command.remove_option(command.get_option("--measured-only"));
+  command
+      .add_option("--trials", options->wanted,
+                  "Print this table's rows with their rates and power filled in")
+      ->type_name("WANTED.csv")
+      ->excludes("workloads");
+  command.add_flag("--json", options->json, "Print JSON");
+  command.footer(
+      "Examples:\n"
+      "  cowatt predict triad nbody --from examples/h200-study.csv\n"
+      "  cowatt predict --from known.csv --trials wanted.csv > predicted.csv");
+  command.callback([options, &command] {
+    command.count("--trials") > 0 ? predict_table(*options) : predict_group(*options);
+  });
+}
+
+}  // namespace cowatt::cli
