@@ -6,8 +6,10 @@ foreach(name roofline meter)
 endforeach()
 cowatt_embed_kernels(roofline_bench ceiling_images "${CMAKE_CURRENT_SOURCE_DIR}/ceilings.cu")
 
-add_executable(model_bench model.cpp)
-target_link_libraries(model_bench PRIVATE cowatt_plan cowatt_store)
+foreach(name model search)
+  add_executable(${name}_bench ${name}.cpp)
+  target_link_libraries(${name}_bench PRIVATE cowatt_study)
+endforeach()
 
 add_executable(planning_bench planning.cpp)
 target_include_directories(planning_bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")

@@ -7,14 +7,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iostream>
 #include <iterator>
 #include <random>
 
-#include "core/error.hpp"
 #include "model/learning.hpp"
-#include "plan/trial_selection.hpp"
-#include "store/trial_table.hpp"
+#include "recording.hpp"
 
 namespace {
 
@@ -144,7 +141,8 @@ void learning_curve(const Trials& trials) {
   }
 }
 
-void report(const Trials& trials) {
+void report(const Trials& recording) {
+  const Trials trials = select_trials(recording, {}).trials;
   fmt::print("{:44} {:>6} {:>7} {:>7} {:>7} {:>7} {:>7}\n", "Errors of predictions", "trials",
              "median", "mean", "power", "clock", "in 95%");
   fmt::print("\nEach workload's groups, with constants fitted without any of them:\n");
@@ -160,18 +158,4 @@ void report(const Trials& trials) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  try {
-    if (argc != 2) {
-      throw Error(Fault::input, "no trial table given", "try examples/h200-study.csv");
-    }
-    report(select_trials(read_trial_table(argv[1]), {}).trials);
-    return 0;
-  } catch (const Error& error) {
-    std::cerr << error.what() << "\n  -> " << error.remedy() << '\n';
-    return static_cast<int>(error.fault());
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
-}
+int main(int argc, char** argv) { return bench::on_recording(argc, argv, report); }

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "core/text.hpp"
+#include "plan/strategy.hpp"
 #include "workloads/catalog.hpp"
 #include "workloads/user/library_workload.hpp"
 #include "workloads/user/study_file.hpp"
@@ -68,6 +69,23 @@ std::vector<int> parse_split(const std::string& text) {
   return counts;
 }
 
+Budget parse_budget(const std::string& text) {
+  const std::string given = lower(trim(text));
+  const std::string_view number =
+      std::string_view(given).substr(0, given.find_first_not_of("0123456789."));
+  const std::string_view unit = trim(std::string_view(given).substr(number.size()));
+  if (const auto trials = parse_integer(number); trials && (unit.empty() || unit == "trials")) {
+    return {.trials = *trials};
+  }
+  for (const auto& [name, seconds] : {std::pair("s", 1), {"m", 60}, {"min", 60}, {"h", 3600}}) {
+    if (const auto count = parse_number(number); count && *count < 1e9 && unit == name) {
+      return {.seconds = *count * seconds};
+    }
+  }
+  throw Error(Fault::input, fmt::format("--budget cannot be '{}'", printable(text)),
+              "give a count of trials such as 40, or a time such as 90s or 5min");
+}
+
 StudyOptions quick_options() {
   return {.splits = 3,
           .refine_trials = 0,
@@ -91,30 +109,52 @@ void StudyArguments::add_to(CLI::App& command) {
   command.add_option("--device", gpu.device, "An index, a UUID, or sim. Default: 0")
       ->type_name("GPU");
   command.add_option("--db", store, "The store. Default: cowatt.db")->type_name("FILE");
-  command.add_flag("--quick", quick_, "Three splits, short trials, pairs only, and one run");
+  command.add_flag("--quick", quick_, "A coarse profile, short trials, pairs only, and one run");
   command.add_flag("--fresh", fresh_, "Measure again in place of reusing stored trials");
   add_number(command, "--time-limit", time_limit_s, 1.0, 1e7,
              "Stop after this many seconds; the same command resumes");
   command.add_flag("--json", json, "Print JSON");
   goal_.add_to(command);
 
+  std::vector<std::string> names;
+  for (const Strategy& strategy : strategies()) {
+    names.emplace_back(strategy.name);
+  }
+  command
+      .add_option("--strategy", strategy_,
+                  "Who runs with whom: " + join(names, ", ") +
+                      " (the default), or all to run each one's plan")
+      ->type_name("NAME");
+  command
+      .add_option("--partition", partition_,
+                  "How SMs are divided: none, even, proportional, knee or searched (the default)")
+      ->type_name("RULE");
+
   command.option_defaults()->group("What to try");
+  command
+      .add_option_function<std::string>(
+          "--budget", [this](const std::string& text) { budget_ = text; },
+          "The most to spend on searching among groups: trials such as 40, or a time such as 90s")
+      ->type_name("N|TIME");
+  command.add_flag("--exhaustive", exhaustive_,
+                   "Try every pair under streams and at every split before searching");
   add_list(command, "--mechanism", mechanisms_, "streams or green. Default: both")
       ->delimiter(',')
       ->type_name("NAME");
   add_number(command, "--splits", splits_, 1, 200,
-             "Evenly spaced splits for each pair. Default: 7");
+             "Evenly spaced splits for each pair; implies --exhaustive. Default: 7");
   add_list(
       command, "--split", given_splits_,
       "Try only these SM counts, such as 48,84 or 32,32,68, in the workloads' order; repeatable")
       ->type_name("SMS");
   add_number(command, "--refine-trials", refine_trials_, 0, 100000,
-             "Most trials of promising pairs at further splits. Default: 40");
+             "Most trials of pairs at further splits, after an exhaustive survey. Default: 40");
   add_number(command, "--group-trials", group_trials_, 0, 100000,
              "Most trials of groups larger than pairs. Default: 60");
   add_number(command, "--max-group", largest_group_, 2, kLargestGroup,
              "Most workloads in a group, 2 to 4. Default: 3");
-  command.add_flag("--priorities", priorities_, "Under streams, also favour each member in turn");
+  command.add_flag("--priorities", priorities_,
+                   "Under streams, also favour each member in turn; implies --exhaustive");
   add_number(command, "--connections", gpu.connections, 1, 32,
              "Hardware work queues (Hyper-Q), 1 to 32. Default: the driver's");
 
@@ -173,6 +213,22 @@ StudyOptions StudyArguments::options() const {
     throw Error(Fault::input, "--priorities applies to streams", "add --mechanism streams");
   }
   options.priorities = priorities_;
+  options.all_strategies = lower(strategy_) == "all";
+  options.strategy = options.all_strategies ? "optimal" : parse_strategy(strategy_).name;
+  options.partition = parse_partition(partition_);
+  if (options.partition != Partition::searched &&
+      !(options.partition == Partition::none ? options.streams : options.green)) {
+    throw Error(Fault::input,
+                fmt::format("--partition {} needs a mechanism that --mechanism leaves out",
+                            to_string(options.partition)),
+                "leave out one of the two");
+  }
+  options.exhaustive = exhaustive_ || priorities_ || splits_;
+  if (budget_ && (options.exhaustive || !given_splits_.empty())) {
+    throw Error(Fault::input, "--budget bounds the search, and cannot bound a fixed list of trials",
+                "leave out --exhaustive, --splits, --split and --priorities, or use --time-limit");
+  }
+  options.budget = budget_ ? parse_budget(*budget_) : Budget{};
   options.splits = splits_.value_or(options.splits);
   options.refine_trials = refine_trials_.value_or(options.refine_trials);
   options.group_trials = group_trials_.value_or(options.group_trials);

@@ -31,6 +31,10 @@ class StudyArguments {
   GoalOptions goal_;
   std::vector<std::string> mechanisms_;
   std::vector<std::string> given_splits_;
+  std::string strategy_ = "optimal";
+  std::string partition_ = "searched";
+  std::optional<std::string> budget_;
+  bool exhaustive_ = false;
   bool priorities_ = false;
   bool quick_ = false;
   bool fresh_ = false;

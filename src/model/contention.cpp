@@ -110,6 +110,7 @@ Balance Contention::at_clock(std::span<const Tenant> tenants, double clock,
     balance.power_w += overhead_w(tenants[i], balance.progress[i], clock) +
                        voltage_factor(clock) * tenants[i].core_w * balance.progress[i];
   }
+  balance.power_w = std::max(balance.power_w, base_w(clock));
   return balance;
 }
 

@@ -37,7 +37,7 @@ Balance take_turns(std::span<const Taker> takers, bool overlapping, const Card& 
     balance.power_w += time * (whole.power_w - card.base_w);
     balance.clock += turns[i] / round * whole.clock;
   }
-  balance.power_w = std::min(balance.power_w, card.limit_w);
+  balance.power_w = std::clamp(balance.power_w, card.base_w, card.limit_w);
   return balance;
 }
 

@@ -43,13 +43,23 @@ Json as_run_json(const Contender& contender, const Proof& proof, const Reference
   return json;
 }
 
-Json proof_json(const Proof& proof, const References& references) {
+Json proof_json(const Proof& proof, const std::string& strategy, const References& references) {
+  const auto beside_baseline = [&](const Contender& contender) {
+    Json entry = as_run_json(contender, proof, references);
+    entry.erase("baseline");
+    return entry;
+  };
   Json json = as_run_json(proof.plan, proof, references);
   json["idle_power_w"] = proof.idle_power_w.mean;
   json["rivals"] = Json::object();
   for (const Contender& rival : proof.rivals) {
-    Json& entry = json["rivals"][rival.name] = as_run_json(rival, proof, references);
-    entry.erase("baseline");
+    json["rivals"][rival.name] = beside_baseline(rival);
+  }
+  for (const Contender& other : proof.strategies) {
+    json["strategies"][other.name] = beside_baseline(other);
+  }
+  if (!proof.strategies.empty()) {
+    json["strategies"][strategy] = beside_baseline(proof.plan);
   }
   return json;
 }
@@ -59,7 +69,7 @@ Json proof_json(const Proof& proof, const References& references) {
 Json study_json(const StudyResult& result) {
   Json json{{"origin", to_string(result.gpu.origin)}, {"gpu", result.gpu.name}};
   if (const auto& decision = result.decision) {
-    json = result.proof ? proof_json(*result.proof, decision->references)
+    json = result.proof ? proof_json(*result.proof, result.strategy, decision->references)
                         : plan_json(decision->solution.plan, decision->solution.baseline,
                                     decision->references);
   }
@@ -69,9 +79,12 @@ Json study_json(const StudyResult& result) {
   json["gpu_uuid"] = result.gpu.uuid;
   json["driver"] = result.gpu.driver;
   json["energy_source"] = to_string(result.energy_source);
+  json["strategy"] = result.strategy;
+  json["partition"] = to_string(result.partition);
   json["goal"] = goal_json(result.goal);
   json["goal_met"] = result.decision ? Json(result.decision->goal_met) : Json();
   json["trials"] = result.trials;
+  json["group_trials"] = result.group_trials;
   json["reused_trials"] = result.reused;
   json["void_trials"] = Json::array();
   for (const Trial& trial : result.void_trials) {

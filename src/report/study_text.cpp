@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "core/text.hpp"
 #include "report/plan_text.hpp"
@@ -26,24 +28,56 @@ std::string verdict(const Proof& proof) {
   return headline(proof.plan.totals(), proof.baseline.totals());
 }
 
-std::string runs_table(const Proof& proof, Origin origin) {
-  TextTable table({{origin == Origin::measured ? "Measured" : "Simulated"},
-                   {"Seconds", kRight},
-                   {"Joules", kRight},
-                   {"Throughput", kRight},
-                   {"Energy", kRight},
-                   {"EDP", kRight}});
+/// 1 for the contender that has the least of `figure`, and so on.
+template <typename Figure>
+std::string rank_of(const Contender& contender, std::span<const Contender* const> all,
+                    Figure figure) {
+  return std::to_string(1 + std::ranges::count_if(all, [&](const Contender* other) {
+                          return (other->*figure)().mean < (contender.*figure)().mean;
+                        }));
+}
+
+std::string runs_table(const Proof& proof, const StudyResult& result) {
+  std::vector<TextTable::Column> columns{
+      {result.gpu.origin == Origin::measured ? "Measured" : "Simulated"},
+      {"Seconds", kRight},
+      {"Joules", kRight},
+      {"Throughput", kRight},
+      {"Energy", kRight},
+      {"EDP", kRight}};
+  std::vector<const Contender*> ranked;
+  if (!proof.strategies.empty()) {
+    columns.insert(columns.end(), {{"Energy rank", kRight}, {"Speed rank", kRight}});
+    ranked.push_back(&proof.plan);
+    for (const Contender& other : proof.strategies) {
+      ranked.push_back(&other);
+    }
+    std::ranges::sort(ranked, {}, [](const Contender* one) { return one->energy_j().mean; });
+  }
+  TextTable table(std::move(columns));
   const auto add = [&](const std::string& name, const Contender& contender) {
     const auto factor = [&](const Estimate& a, const Estimate& b) {
       return &contender == &proof.baseline ? "1×" : with_interval(ratio(a, b), 3) + "×";
     };
-    table.add_row(
-        {name, with_interval(contender.time_s(), 3), with_interval(contender.energy_j(), 0),
-         factor(proof.baseline.time_s(), contender.time_s()),
-         factor(contender.energy_j(), proof.baseline.energy_j()),
-         fmt::format("{:.2f}×", compare(contender.totals(), proof.baseline.totals()).edp_ratio)});
+    std::vector<std::string> row{
+        name,
+        with_interval(contender.time_s(), 3),
+        with_interval(contender.energy_j(), 0),
+        factor(proof.baseline.time_s(), contender.time_s()),
+        factor(contender.energy_j(), proof.baseline.energy_j()),
+        fmt::format("{:.2f}×", compare(contender.totals(), proof.baseline.totals()).edp_ratio)};
+    if (std::ranges::count(ranked, &contender) > 0) {
+      row.push_back(rank_of(contender, ranked, &Contender::energy_j));
+      row.push_back(rank_of(contender, ranked, &Contender::time_s));
+    }
+    table.add_row(std::move(row));
   };
-  add("This plan", proof.plan);
+  if (ranked.empty()) {
+    add("This plan", proof.plan);
+  }
+  for (const Contender* one : ranked) {
+    add(one == &proof.plan ? result.strategy + " (this plan)" : one->name, *one);
+  }
   for (const Contender& rival : proof.rivals) {
     add(rival.name == "streams" ? "Best on plain streams" : "Best on even splits", rival);
   }
@@ -51,10 +85,10 @@ std::string runs_table(const Proof& proof, Origin origin) {
   return table.text();
 }
 
-std::string proof_text(const Proof& proof, Origin origin) {
+std::string proof_text(const Proof& proof, const StudyResult& result) {
   const Totals promised = totals_of(proof.plan.plan);
   const Totals actual = proof.plan.totals();
-  return runs_table(proof, origin) + '\n' +
+  return runs_table(proof, result) + '\n' +
          fmt::format(
              "The planner predicted {:.3f} s and {:.0f} J; running it took {:+.1f}% time and "
              "{:+.1f}% energy.\n",
@@ -79,11 +113,20 @@ std::string provenance(const StudyResult& result) {
     return fmt::format("These figures are {}; the plan has not been run.",
                        computed_label(result.gpu.origin));
   }
-  const std::size_t runs = result.proof->plan.runs.size();
+  // Time may have run out within the last round.
+  const Proof& proof = *result.proof;
+  std::set counts{proof.plan.runs.size(), proof.baseline.runs.size()};
+  for (const std::vector<Contender>* others : {&proof.rivals, &proof.strategies}) {
+    for (const Contender& other : *others) {
+      counts.insert(other.runs.size());
+    }
+  }
+  const std::size_t runs = *counts.rbegin();
+  const std::string fewer = counts.size() > 1 ? fmt::format("{} or ", *counts.begin()) : "";
   return fmt::format(
       "{} by running the same work both ways, {}{}.",
       result.gpu.origin == Origin::measured ? "Measured" : "Simulated, not measured,",
-      runs == 1 ? "once each" : fmt::format("{} times each", runs),
+      runs == 1 ? "once each" : fmt::format("{}{} times each", fewer, runs),
       result.energy_source == EnergySource::integrated_power ? "; energy is integrated power" : "");
 }
 
@@ -110,7 +153,7 @@ std::string study_text(const StudyResult& result) {
                       printable(result.gpu.name), basis(result), describe(result.goal));
   text += phases_table(plan, result.decision->references) + '\n';
   text += result.proof
-              ? proof_text(*result.proof, result.gpu.origin)
+              ? proof_text(*result.proof, result)
               : totals_table(std::array{NamedTotals{"This plan", totals_of(plan)}}, baseline);
   text += '\n';
   text += phases_legend();

@@ -30,9 +30,10 @@ Decision decide_so_far(const Lab& lab, const Confirmed& confirmed) {
   }
 
   const std::size_t workloads = lab.rig.names().size();
-  Decision hopeful = decide(std::move(all), lab.options.goal);
+  const Question question = lab.question();
+  Decision hopeful = decide(std::move(all), question);
   if (sure.size() >= kConfirmedPerWorkload * workloads && sure_alone.size() == workloads) {
-    Decision decision = decide(std::move(sure), lab.options.goal);
+    Decision decision = decide(std::move(sure), question);
     if (decision.goal_met || !hopeful.goal_met) {
       decision.outcomes = std::move(hopeful.outcomes);
       return decision;
@@ -51,20 +52,6 @@ bool needs_repeat(const Outcome& outcome, const StudyOptions& options) {
 }
 
 }  // namespace
-
-Decision decide(std::vector<Outcome> outcomes, Goal goal) {
-  Decision decision{.outcomes = std::move(outcomes)};
-  decision.references = find_references(decision.outcomes);
-  try {
-    decision.solution = best_plan(decision.outcomes, decision.references, goal);
-  } catch (const Unreachable&) {
-    goal.objective = Objective::throughput;
-    goal.min_throughput.reset();
-    decision.solution = best_plan(decision.outcomes, decision.references, goal);
-    decision.goal_met = false;
-  }
-  return decision;
-}
 
 Decision confirm_plan(Lab& lab) {
   while (true) {

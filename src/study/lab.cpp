@@ -40,6 +40,33 @@ std::vector<Configuration> Lab::unsettled(const std::vector<Configuration>& conf
   return {open.begin(), open.end()};
 }
 
+Question Lab::question() const {
+  const Physics physics(logbook.survey());
+  return {.goal = options.goal,
+          .strategy = options.strategy,
+          .partition = options.partition,
+          .scope = {.gpu = rig.info(),
+                    .streams = options.streams,
+                    .green = options.green,
+                    .largest_group = options.largest_group,
+                    .larger_if_known = !options.given_splits.empty(),
+                    .seed = options.seed,
+                    .veto = [this](const Configuration& one) { return !hopeful(one); },
+                    .arrival = rig.names()},
+          .profiles = {physics.profiles().begin(), physics.profiles().end()}};
+}
+
+bool Lab::hopeful(const Configuration& configuration) const {
+  if (!logbook.bars_any()) {
+    return true;
+  }
+  // A member that fails alone on its partition would fail in any group.
+  return !logbook.barred(configuration) &&
+         std::ranges::none_of(configuration.members, [&](const Member& member) {
+           return logbook.barred(alone(rig.info(), member));
+         });
+}
+
 void Lab::heat() {
   if (!heated_ && options.heating_s > 0) {
     pacer.begin("warm up", "bringing the card to a working temperature", options.heating_s);

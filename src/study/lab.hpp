@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "exec/rig.hpp"
+#include "study/decision.hpp"
 #include "study/logbook.hpp"
 #include "study/options.hpp"
 #include "study/pacer.hpp"
@@ -28,6 +29,9 @@ class Lab {
   /// Nominal seconds for `trials` trials in `stage`.
   [[nodiscard]] double cost_s(std::string_view stage, std::size_t trials = 1) const;
 
+  /// What the study plans for, on this GPU. It needs the solo trials, and must not outlive the lab.
+  [[nodiscard]] Question question() const;
+
   /// Brings the card to a working temperature, once.
   void heat();
   void note(const std::string& text) const;
@@ -42,6 +46,7 @@ class Lab {
 
  private:
   [[nodiscard]] WindowRules rules_for(std::string_view stage) const;
+  [[nodiscard]] bool hopeful(const Configuration& configuration) const;
   void judge(const Trial& trial);
 
   const StudyListener& listener_;

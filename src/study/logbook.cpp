@@ -112,7 +112,7 @@ bool Logbook::barred(const Configuration& configuration) const {
   return barred_.contains(configuration);
 }
 
-std::vector<Outcome> Logbook::outcomes(bool confirming) const {
+std::vector<Trial> Logbook::usable(bool confirming) const {
   std::vector<Trial> chosen;
   for (const Trial& trial : trials_) {
     const bool confirms = trial.stage == stage::kConfirm;
@@ -121,12 +121,12 @@ std::vector<Outcome> Logbook::outcomes(bool confirming) const {
       chosen.push_back(trial);
     }
   }
-  return average_repeats(chosen);
+  return chosen;
 }
 
-std::vector<Outcome> Logbook::surveyed() const { return outcomes(false); }
+std::vector<Outcome> Logbook::surveyed() const { return average_repeats(usable(false)); }
 
-std::vector<Outcome> Logbook::confirmed() const { return outcomes(true); }
+std::vector<Outcome> Logbook::confirmed() const { return average_repeats(usable(true)); }
 
 std::size_t Logbook::count(std::string_view stage) const {
   return std::ranges::count(trials_, stage, &Trial::stage);

@@ -19,6 +19,8 @@ inline constexpr std::string_view kProfile = "profile";
 inline constexpr std::string_view kGroups = "groups";
 inline constexpr std::string_view kRefine = "refine";
 inline constexpr std::string_view kGrow = "grow";
+inline constexpr std::string_view kSearch = "search";
+inline constexpr std::string_view kRivals = "rivals";
 inline constexpr std::string_view kConfirm = "confirm";
 }  // namespace stage
 
@@ -38,8 +40,11 @@ class Logbook {
   [[nodiscard]] bool settled(const Configuration& configuration) const;
   /// Whether it gave a wrong output or got stuck, or could not be launched during this study.
   [[nodiscard]] bool barred(const Configuration& configuration) const;
+  [[nodiscard]] bool bars_any() const { return !barred_.empty(); }
 
-  /// The outcomes of all stages but the last. They do not change while a plan is confirmed.
+  /// The valid trials of all stages but the last, and their outcomes. They do not change while a
+  /// plan is confirmed.
+  [[nodiscard]] std::vector<Trial> survey() const { return usable(false); }
   [[nodiscard]] std::vector<Outcome> surveyed() const;
   /// The outcomes of the confirming trials on this very card.
   [[nodiscard]] std::vector<Outcome> confirmed() const;
@@ -50,7 +55,7 @@ class Logbook {
 
  private:
   void remember(const Trial& trial);
-  [[nodiscard]] std::vector<Outcome> outcomes(bool confirming) const;
+  [[nodiscard]] std::vector<Trial> usable(bool confirming) const;
 
   Store& store_;
   std::string card_;

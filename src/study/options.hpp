@@ -8,22 +8,36 @@
 
 #include "meter/window.hpp"
 #include "plan/goal.hpp"
+#include "plan/partition.hpp"
 
 namespace cowatt {
 
+/// What may be spent on trying groups, in one unit or the other.
+struct Budget {
+  std::optional<std::size_t> trials;
+  std::optional<double> seconds;
+};
+
 struct StudyOptions {
   Goal goal;
+  std::string strategy = "optimal";
+  Partition partition = Partition::searched;
+  /// Whether to run every other strategy's plan too.
+  bool all_strategies = false;
 
+  /// Whether to try every pair before searching.
+  bool exhaustive = false;
+  Budget budget;
   bool streams = true;
   bool green = true;
   /// Under streams, also favour each member in turn.
   bool priorities = false;
-  /// How many evenly spaced splits each pair is tried at.
+  /// How many evenly spaced splits the profile covers, and an exhaustive study tries each pair at.
   int splits = 7;
   /// SM counts to try in place of those, for every group of as many workloads. With any given,
   /// there is no search beyond them.
   std::vector<std::vector<int>> given_splits;
-  /// The most trials of promising pairs at further splits, and of larger groups.
+  /// The most trials of pairs at further splits after an exhaustive survey, and of larger groups.
   int refine_trials = 40;
   int group_trials = 60;
   int largest_group = 3;

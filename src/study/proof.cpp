@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <iterator>
 
 #include "exec/trial_runner.hpp"
 #include "sharing/green.hpp"
+#include "study/rivals.hpp"
 
 namespace cowatt {
 namespace {
@@ -18,35 +18,42 @@ Estimate over_runs(const std::vector<PlanRun>& runs, double Cost::* figure) {
   return estimate(values);
 }
 
-template <typename Allowed>
-void add_rival(Proof& proof, const char* name, const Decision& decision, Goal goal,
-               Allowed allowed) {
-  std::vector<Outcome> outcomes;
-  std::ranges::copy_if(decision.outcomes, std::back_inserter(outcomes),
-                       [&](const Outcome& outcome) { return allowed(outcome.configuration); });
-  if (outcomes.empty()) {
-    return;
+bool plain(const Configuration& configuration, Partition partition, const SmLayout& layout) {
+  if (partition == Partition::even) {
+    return configuration.members.size() == 2 && is_even(configuration, layout);
   }
-  Plan plan;
-  try {
-    plan = best_plan(outcomes, decision.references, goal).plan;
-  } catch (const Unreachable&) {
-    goal.min_throughput.reset();
-    plan = best_plan(outcomes, decision.references, goal).plan;
-  }
-  proof.rivals.push_back({.name = name, .plan = std::move(plan)});
+  return configuration.mechanism == Mechanism::streams &&
+         std::ranges::all_of(configuration.members,
+                             [](const Member& member) { return member.priority == 0; });
 }
 
 void add_rivals(Proof& proof, const Lab& lab, const Decision& decision) {
-  add_rival(proof, "streams", decision, lab.options.goal, [](const Configuration& configuration) {
-    return configuration.mechanism == Mechanism::streams &&
-           std::ranges::all_of(configuration.members,
-                               [](const Member& member) { return member.priority == 0; });
-  });
-  add_rival(
-      proof, "even_split", decision, lab.options.goal, [&](const Configuration& configuration) {
-        return configuration.members.size() == 2 && is_even(configuration, lab.rig.info().sms);
+  for (Rival& rival : rivals_of(lab)) {
+    std::vector<Outcome> outcomes = decision.outcomes;
+    if (!rival.is_strategy) {
+      // These two are the plain ways, and are left out if no such trial was made.
+      std::erase_if(outcomes, [&](const Outcome& outcome) {
+        return outcome.rates_per_s.size() > 1 &&
+               !plain(outcome.configuration, rival.question.partition, lab.rig.info().sms);
       });
+      if (std::ranges::all_of(outcomes,
+                              [](const Outcome& one) { return one.rates_per_s.size() == 1; })) {
+        continue;
+      }
+    }
+    // The same references give the same work.
+    std::erase_if(outcomes, [](const Outcome& outcome) { return outcome.rates_per_s.size() == 1; });
+    for (const auto& [workload, reference] : decision.references) {
+      outcomes.push_back(reference);
+    }
+    Decision own = decide(outcomes, rival.question);
+    if (!own.goal_met) {
+      rival.question.goal.min_throughput.reset();
+      own = decide(std::move(outcomes), rival.question);
+    }
+    (rival.is_strategy ? proof.strategies : proof.rivals)
+        .push_back({.name = rival.name, .plan = std::move(own.solution.plan)});
+  }
 }
 
 double cost_s(const Contender& contender) {
@@ -86,12 +93,12 @@ Plan Contender::as_run() const {
 Proof prove(Lab& lab, const Decision& decision) {
   Proof proof{.plan = {.name = "plan", .plan = decision.solution.plan},
               .baseline = {.name = "back_to_back", .plan = decision.solution.baseline}};
-  if (lab.options.rivals) {
-    add_rivals(proof, lab, decision);
-  }
+  add_rivals(proof, lab, decision);
   std::vector<Contender*> order{&proof.plan, &proof.baseline};
-  for (Contender& rival : proof.rivals) {
-    order.push_back(&rival);
+  for (std::vector<Contender>* others : {&proof.rivals, &proof.strategies}) {
+    for (Contender& other : *others) {
+      order.push_back(&other);
+    }
   }
   double round_s = 0;
   for (const Contender* contender : order) {

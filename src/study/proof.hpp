@@ -11,7 +11,7 @@ namespace cowatt {
 
 /// A plan, and what it cost when it was run.
 struct Contender {
-  /// "plan", "back_to_back", "streams" or "even_split".
+  /// "plan", "back_to_back", "streams", "even_split" or a strategy.
   std::string name;
   Plan plan;
   std::vector<PlanRun> runs;
@@ -30,6 +30,8 @@ struct Proof {
   /// The best plans for the same work and objective with plain streams only, and with pairs on even
   /// splits only. One that cannot reach the throughput asked for is planned without that bound.
   std::vector<Contender> rivals;
+  /// The plans of the other strategies, if they were asked for, under the same rule.
+  std::vector<Contender> strategies;
   Estimate idle_power_w;
 };
 

@@ -1,151 +1,184 @@
 #include "study/search.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 
-#include "model/model.hpp"
-#include "sharing/green.hpp"
-#include "sharing/streams.hpp"
-#include "study/confirm.hpp"
+#include "study/rivals.hpp"
 
 namespace cowatt {
 namespace {
 
 using Group = std::vector<std::string>;
-/// Merit at the plan's prices, the highest first.
-template <typename Item>
-using Ranking = std::multimap<double, Item, std::greater<>>;
 
-constexpr std::size_t kTrialsPerRound = 6;
 /// How many of the best groups of each size are grown.
 constexpr std::size_t kParents = 20;
-/// The splits of each group that are offered to the planner.
-constexpr std::size_t kSplitsPerGroup = 12;
-/// Predicted rates get this part of their intervals added, so that what may be good is tried.
-constexpr double kOptimism = 0.2;
+/// Trials per workload: what a search takes at most unless it has a budget, and what it usually
+/// takes. The same for each rival.
+constexpr std::size_t kMostForPlan = 6;
+constexpr std::size_t kUsualForPlan = 3;
+constexpr std::size_t kMostForRival = 2;
 
-double merit(const Outcome& outcome, const Decision& decision, const Goal& goal) {
-  return admissible(outcome, decision.references, goal) ? decision.solution.prices.merit(outcome)
-                                                        : 0;
+std::size_t left_of(std::size_t allowed, std::size_t used) {
+  return allowed - std::min(allowed, used);
 }
 
-/// The tried groups of `size`.
-Ranking<Group> tried_groups(const Decision& decision, const Goal& goal, std::size_t size) {
+/// How many more trials `--budget` allows.
+std::size_t affordable(const Lab& lab) {
+  const Budget& budget = lab.options.budget;
+  std::size_t trials = 0;
+  double seconds = 0;
+  for (const Trial& trial : lab.logbook.trials()) {
+    if (trial.stage != stage::kProfile && trial.stage != stage::kGroups &&
+        trial.stage != stage::kConfirm) {
+      ++trials;
+      seconds += trial.warmup_s.value_or(0) + trial.window_s.value_or(0);
+    }
+  }
+  if (budget.seconds) {
+    const WindowRules& rules = lab.options.window;
+    const double longest_s = rules.warmup_s + std::max(rules.most_s, 1.0);
+    return static_cast<std::size_t>(std::max(0.0, *budget.seconds - seconds) / longest_s);
+  }
+  return budget.trials ? left_of(*budget.trials, trials) : std::numeric_limits<std::size_t>::max();
+}
+
+std::size_t larger_groups_left(const Lab& lab) {
+  const auto tried = std::ranges::count_if(lab.logbook.trials(), [](const Trial& trial) {
+    return trial.results.size() > 2 && trial.stage != stage::kConfirm;
+  });
+  return left_of(lab.options.group_trials, tried);
+}
+
+/// The tried groups of each size that are worth the most at the prices of the plan so far.
+std::set<Group> best_groups(const Lab& lab) {
+  Question question = lab.question();
+  question.strategy = "optimal";
+  const Decision decision = decide(lab.logbook.surveyed(), question);
   std::map<Group, double> merits;
   for (const Outcome& outcome : decision.outcomes) {
-    if (outcome.configuration.members.size() == size) {
+    if (outcome.rates_per_s.size() > 1 && admissible(outcome, decision.references, question.goal)) {
       double& best = merits[outcome.configuration.workloads()];
-      best = std::max(best, merit(outcome, decision, goal));
+      best = std::max(best, decision.solution.prices.merit(outcome));
     }
   }
-  Ranking<Group> ranking;
-  for (const auto& [group, best] : merits) {
-    ranking.emplace(best, group);
+  std::multimap<double, const Group*, std::greater<>> ranking;
+  for (const auto& [group, merit] : merits) {
+    ranking.emplace(merit, &group);
   }
-  return ranking;
-}
-
-std::set<Group> tried_pairs(const Lab& lab, const Decision& decision) {
-  std::set<Group> pairs;
-  for (const auto& [best, pair] : tried_groups(decision, lab.options.goal, 2)) {
-    pairs.insert(pair);
-  }
-  return pairs;
-}
-
-std::set<Group> grown_groups(const Lab& lab, const Decision& decision) {
-  std::set<Group> grown;
-  for (int size = 2; size < lab.options.largest_group; ++size) {
-    std::size_t parents = 0;
-    for (const auto& [best, parent] : tried_groups(decision, lab.options.goal, size)) {
-      if (++parents > kParents) {
-        break;
-      }
-      for (const std::string& newcomer : lab.rig.names()) {
-        Group group = parent;
-        const auto place = std::ranges::lower_bound(group, newcomer);
-        if (place == group.end() || *place != newcomer) {
-          group.insert(place, newcomer);
-          grown.insert(std::move(group));
-        }
-      }
+  std::set<Group> best;
+  std::map<std::size_t, std::size_t> taken;
+  for (const auto& [merit, group] : ranking) {
+    if (++taken[group->size()] <= kParents) {
+      best.insert(*group);
     }
   }
-  return grown;
+  return best;
 }
 
-/// Adds hopeful predictions for the most promising untried configurations of `group`.
-void add_hopes(const Lab& lab, const Model& model, const Decision& decision, const Group& group,
-               std::vector<Outcome>& outcomes) {
-  const GpuInfo& gpu = lab.rig.info();
-  Ranking<Outcome> hopes;
-  for (const Configuration& configuration :
-       lab.options.green ? all_splits(gpu, group) : std::vector{on_streams(gpu, group)}) {
-    if (!lab.logbook.settled(configuration)) {
-      Outcome hope = model.predict(configuration).outcome;
-      for (Estimate& rate : hope.rates_per_s) {
-        rate.mean += kOptimism * std::min(*rate.ci, 0.3 * rate.mean);
-      }
-      hopes.emplace(merit(hope, decision, lab.options.goal), std::move(hope));
+bool has_parent_among(const std::set<Group>& parents, const Group& group) {
+  return std::ranges::any_of(group, [&](const std::string& newcomer) {
+    Group parent = group;
+    std::erase(parent, newcomer);
+    return parents.contains(parent);
+  });
+}
+
+/// Searches until nothing is worth trying, or `stage` has `most` trials.
+void search(Lab& lab, std::string_view stage, std::size_t most, const Question& question) {
+  while (true) {
+    std::size_t left = std::min(affordable(lab), left_of(most, lab.logbook.count(stage)));
+    std::size_t larger_left = larger_groups_left(lab);
+    if (left == 0) {
+      return;
     }
-  }
-  for (std::size_t taken = 0; taken < kSplitsPerGroup && !hopes.empty(); ++taken) {
-    outcomes.push_back(std::move(hopes.extract(hopes.begin()).mapped()));
-  }
-}
-
-using GroupsToTry = std::set<Group> (*)(const Lab&, const Decision&);
-
-/// The untried phases of the plan that would be best if the hopes came true, the longest first.
-Ranking<Configuration> worth_trying(const Lab& lab, GroupsToTry groups) {
-  const Decision known = decide(lab.logbook.surveyed(), lab.options.goal);
-  const Model model(lab.logbook.trials());
-  std::vector<Outcome> outcomes = known.outcomes;
-  for (const Group& group : groups(lab, known)) {
-    add_hopes(lab, model, known, group, outcomes);
-  }
-  Ranking<Configuration> untried;
-  const Decision hoped = decide(std::move(outcomes), lab.options.goal);
-  for (const Phase& phase : hoped.solution.plan.phases) {
-    if (phase.outcome.origin == Origin::predicted) {
-      untried.emplace(phase.seconds, phase.outcome.configuration);
+    Question asked = question;
+    if (larger_left == 0) {
+      asked.scope.veto_group = [](const Group& group) { return group.size() > 2; };
+    } else if (stage == stage::kGrow) {
+      asked.scope.veto_group = [parents = best_groups(lab)](const Group& group) {
+        return group.size() > 2 && !has_parent_among(parents, group);
+      };
     }
-  }
-  return untried;
-}
-
-void search(Lab& lab, std::string_view stage, GroupsToTry groups) {
-  for (std::size_t budget = 0; (budget = search_budget(lab, stage)) > 0;) {
     std::vector<Configuration> round;
-    for (const auto& [seconds, configuration] : worth_trying(lab, groups)) {
-      if (round.size() < std::min(budget, kTrialsPerRound)) {
-        round.push_back(configuration);
+    for (Configuration& configuration : worth_trying(lab.logbook.survey(), std::move(asked))) {
+      const bool larger = configuration.members.size() > 2;
+      if (round.size() < left && (!larger || larger_left > 0)) {
+        larger_left -= larger ? 1 : 0;
+        round.push_back(std::move(configuration));
       }
     }
     if (round.empty()) {
-      break;
+      return;
     }
     lab.measure(std::move(round), stage);
   }
-  lab.pacer.expect(stage, 0);
+}
+
+bool searches(const Lab& lab) {
+  return lab.options.given_splits.empty() && lab.rig.names().size() > 1;
 }
 
 }  // namespace
 
-std::size_t search_budget(const Lab& lab, std::string_view stage) {
+void search_plan(Lab& lab) {
   const StudyOptions& options = lab.options;
-  const bool refining = stage == stage::kRefine;
-  const std::size_t workloads = lab.rig.names().size();
-  const bool possible =
-      options.given_splits.empty() &&
-      (refining ? options.green && workloads >= 2 : options.largest_group > 2 && workloads > 2);
-  const std::size_t allowed = refining ? options.refine_trials : options.group_trials;
-  return possible ? allowed - std::min(allowed, lab.logbook.count(stage)) : 0;
+  if (searches(lab) && options.exhaustive) {
+    Question pairs = lab.question();
+    pairs.scope.largest_group = 2;
+    search(lab, stage::kRefine, options.refine_trials, pairs);
+    if (options.largest_group > 2) {
+      search(lab, stage::kGrow, options.group_trials, lab.question());
+    }
+  } else if (searches(lab)) {
+    const bool budgeted = options.budget.trials || options.budget.seconds;
+    search(
+        lab, stage::kSearch,
+        budgeted ? std::numeric_limits<std::size_t>::max() : kMostForPlan * lab.rig.names().size(),
+        lab.question());
+  }
+  for (const std::string_view stage : {stage::kSearch, stage::kRefine, stage::kGrow}) {
+    lab.pacer.expect(stage, 0);
+  }
 }
 
-void refine_pairs(Lab& lab) { search(lab, stage::kRefine, tried_pairs); }
+void search_rivals(Lab& lab) {
+  std::size_t most = 0;
+  for (const Rival& rival : searches(lab) ? rivals_of(lab) : std::vector<Rival>{}) {
+    most += kMostForRival * lab.rig.names().size();
+    if (!rival.is_strategy && !lab.options.exhaustive) {
+      // The obvious pairs come first, so that the rival is measured even if it promises nothing.
+      Question obvious = rival.question;
+      obvious.strategy = "complement";
+      search(lab, stage::kRivals, most, obvious);
+    }
+    search(lab, stage::kRivals, most, rival.question);
+  }
+  lab.pacer.expect(stage::kRivals, 0);
+}
 
-void grow_groups(Lab& lab) { search(lab, stage::kGrow, grown_groups); }
+void forecast_search(Lab& lab) {
+  if (!searches(lab)) {
+    return;
+  }
+  const StudyOptions& options = lab.options;
+  const std::size_t workloads = lab.rig.names().size();
+  std::size_t left = affordable(lab);
+  const auto expect = [&](std::string_view stage, std::size_t most, std::size_t usual) {
+    const std::size_t trials =
+        std::min(left, left_of(std::min(most, usual), lab.logbook.count(stage)));
+    lab.pacer.expect(stage, lab.cost_s(stage, trials));
+    left -= trials;
+  };
+  const std::size_t usual = kUsualForPlan * workloads;
+  if (options.exhaustive) {
+    expect(stage::kRefine, options.refine_trials, workloads);
+    expect(stage::kGrow, workloads > 2 ? options.group_trials : 0, usual);
+  } else {
+    expect(stage::kSearch, usual, usual);
+    expect(stage::kRivals, options.runs > 0 ? count_rivals(options) * workloads : 0, left);
+  }
+}
 
 }  // namespace cowatt

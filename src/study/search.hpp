@@ -6,17 +6,17 @@
 
 namespace cowatt {
 
-// Both search in rounds. Each round plans with the trials so far and with hopeful predictions for
-// the untried configurations, and measures those that the plan would use.
+// Each of these goes in rounds: it plans with the model and the trials so far, measures the untried
+// configurations that this plan uses, and plans again.
 
-/// Tries pairs at splits between and beyond those of the survey.
-void refine_pairs(Lab& lab);
+/// Looks for the study's plan. After an exhaustive survey it tries pairs at further splits, and
+/// then larger groups that are grown from the best smaller ones.
+void search_plan(Lab& lab);
 
-/// Tries groups of three and four, each made by adding a workload to one of the best smaller
-/// groups.
-void grow_groups(Lab& lab);
+/// Tries what the rivals of that plan need: plain streams, even splits and the other strategies.
+void search_rivals(Lab& lab);
 
-/// The most trials that `stage`, one of those two, may still make.
-[[nodiscard]] std::size_t search_budget(const Lab& lab, std::string_view stage);
+/// Tells the pacer how long those two may take.
+void forecast_search(Lab& lab);
 
 }  // namespace cowatt

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "study/rivals.hpp"
 #include "study/search.hpp"
 #include "study/survey.hpp"
 
@@ -61,11 +62,9 @@ void forecast(Lab& lab, std::size_t profile_trials, std::size_t group_trials) {
   };
   expect(stage::kProfile, profile_trials);
   expect(stage::kGroups, group_trials);
-  for (const std::string_view stage : {stage::kRefine, stage::kGrow}) {
-    expect(stage, std::min(search_budget(lab, stage), 4 * workloads));
-  }
+  forecast_search(lab);
   expect(stage::kConfirm, 2 * workloads * std::min(options.most_repeats, 3));
-  const double contenders = options.rivals ? 3.7 : 1.8;
+  const double contenders = 1.8 + 0.95 * static_cast<double>(count_rivals(options));
   lab.pacer.expect(kProveStage,
                    options.runs * contenders * (1 + total_work_s(options.goal, lab.rig.names())));
 }
@@ -76,13 +75,17 @@ void conduct(Lab& lab, StudyResult& result) {
     lab.warn(rounding);
   }
   auto profile = lab.unsettled(survey.profile);
-  auto groups = lab.unsettled(survey.groups);
+  const bool surveying = lab.options.exhaustive || !lab.options.given_splits.empty();
+  auto groups = surveying ? lab.unsettled(survey.groups) : std::vector<Configuration>{};
   forecast(lab, profile.size(), groups.size());
   lab.measure(std::move(profile), stage::kProfile);
   lab.measure(std::move(groups), stage::kGroups);
-  refine_pairs(lab);
-  grow_groups(lab);
+  search_plan(lab);
+  search_rivals(lab);
   result.decision = confirm_plan(lab);
+  for (const std::string& note : result.decision->solution.notes) {
+    lab.warn(note);
+  }
   if (lab.options.runs > 0) {
     result.proof = prove(lab, *result.decision);
   }
@@ -136,6 +139,8 @@ StudyResult run_study(Rig& rig, Store& store, StudyOptions options, const StudyL
   StudyResult result{.gpu = rig.info(),
                      .energy_source = rig.meter().source(),
                      .goal = options.goal,
+                     .strategy = options.strategy,
+                     .partition = options.partition,
                      .workloads = rig.names()};
   try {
     conduct(lab, result);
@@ -152,6 +157,8 @@ StudyResult run_study(Rig& rig, Store& store, StudyOptions options, const StudyL
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (trials[i].status == Status::valid) {
       ++result.trials;
+      result.group_trials +=
+          trials[i].results.size() > 1 && trials[i].stage != stage::kConfirm ? 1 : 0;
       result.reused += i < lab.logbook.reused() ? 1 : 0;
     } else {
       result.void_trials.push_back(trials[i]);

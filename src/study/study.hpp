@@ -15,10 +15,14 @@ struct StudyResult {
   GpuInfo gpu;
   EnergySource energy_source = EnergySource::unknown;
   Goal goal;
+  std::string strategy;
+  Partition partition = Partition::searched;
   std::vector<std::string> workloads;
   /// The valid trials that it rests on, and how many of those were in the store already.
   std::size_t trials = 0;
   std::size_t reused = 0;
+  /// Those of groups, less the repeats that confirm the plan.
+  std::size_t group_trials = 0;
   std::vector<Trial> void_trials;
   /// False if time ran out; the same study then resumes.
   bool complete = false;

@@ -169,6 +169,29 @@ TEST_F(StudyCommand, ResumesAfterBeingKilled) {
   EXPECT_EQ(interrupt_and_resume(SIGKILL).status, 128 + SIGKILL);
 }
 
+TEST_F(StudyCommand, RanksEveryStrategyWithinABudgetAndKeepsTheResult) {
+  const std::string line =
+      "study triad nbody gemm gather --device sim --quick --strategy all --budget 30s";
+  EXPECT_THAT(succeed(line).out, AllOf(HasSubstr("Energy rank"), HasSubstr("optimal (this plan)"),
+                                       HasSubstr("first-come")));
+  const json result = json_of(line);
+  EXPECT_EQ(result.at("strategies").size(), 7);
+  EXPECT_EQ(result.at("strategies").at("optimal").at("energy_j"), result.at("energy_j"));
+  const json& power = result.at("runs").at(0).at("power");
+  EXPECT_NEAR(power.back().at(0), result.at("time_s"), 0.15);
+  EXPECT_EQ(json::parse(Store(store_, Store::Mode::read).studies().at(0)), result);
+}
+
+TEST_F(StudyCommand, RefusesABudgetOrStrategyThatMakesNoSense) {
+  for (const char* budget : {"1.5", "5kg", "s", "=-3"}) {
+    refuse(std::string("study --device sim --budget") + (*budget == '=' ? "" : " ") + budget, 2,
+           "--budget cannot be");
+  }
+  refuse("study --device sim --budget 5 --exhaustive", 2, "fixed list of trials");
+  refuse("study --device sim --strategy optimum", 2, "did you mean 'optimal'");
+  refuse("study --device sim --partition even --mechanism streams", 2, "--partition even needs");
+}
+
 TEST_F(StudyCommand, StopsAtItsTimeLimit) {
   const json result = json_of("study --device sim --time-limit 15");
   EXPECT_EQ(result.at("complete"), false);

@@ -130,7 +130,7 @@ class Study : public testing::Test {
   test::ScratchFolder folder_;
   Store store_{folder_ / "cowatt.db", Store::Mode::write};
   std::vector<Workload> workloads_ = test::math_and_stream();
-  StudyOptions options_{.splits = 3, .runs = 2};
+  StudyOptions options_{.exhaustive = true, .splits = 3, .runs = 2};
   std::size_t interrupt_at_step_ = 0;
   std::vector<std::string> said_;
   std::vector<Progress> progress_;
