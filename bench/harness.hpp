@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <exception>
-#include <iostream>
-
 #include "device/open_gpu.hpp"
 #include "exec/trial_runner.hpp"
+#include "guarded.hpp"
 #include "sharing/solo.hpp"
 #include "workloads/catalog.hpp"
 
@@ -25,7 +23,7 @@ inline Trial solo_trial(Rig& rig, const std::string& name, const WindowRules& ru
 /// all the built-in ones. Returns the exit status.
 template <typename Body>
 int run(int argc, char** argv, Body body) noexcept {
-  try {
+  return guarded([&] {
     const auto gpu = open_gpu({});
     Rig rig(*gpu);
     for (int i = 1; i < argc; ++i) {
@@ -36,14 +34,7 @@ int run(int argc, char** argv, Body body) noexcept {
     }
     fmt::print("Measured on {}, driver {}\n\n", rig.info().name, rig.info().driver);
     body(rig);
-    return 0;
-  } catch (const Error& error) {
-    std::cerr << error.what() << "\n  -> " << error.remedy() << '\n';
-    return static_cast<int>(error.fault());
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
+  });
 }
 
 }  // namespace cowatt::bench
