@@ -1,0 +1,164 @@
+#include "store/traces/native.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/text_file.hpp"
+
+namespace cowatt::traces {
+namespace {
+
+constexpr std::string_view kFormat = "cowatt-trace";
+constexpr const char* kTensorShape =
+    R"(write a tensor as {"id": "w", "bytes": 4096, "persistent": true})";
+constexpr const char* kKernelShape =
+    R"(write a kernel as {"name": "add", "time_us": 12.5, "reads": ["w"], "writes": ["y"]})";
+
+bool flag(Value record, std::string_view key, const char* shape) {
+  if (record[key].present() && !record[key].boolean()) {
+    throw Error(Fault::input, fmt::format("'{}' is neither true nor false", key), shape);
+  }
+  return record[key].boolean().value_or(false);
+}
+
+std::string json_string(std::string_view text) {
+  std::string json = "\"";
+  for (const char letter : repaired_utf8(text)) {
+    if (static_cast<unsigned char>(letter) < 0x20 || letter == '"' || letter == '\\') {
+      json += fmt::format("\\u{:04x}", static_cast<int>(letter));
+    } else {
+      json += letter;
+    }
+  }
+  return json + '"';
+}
+
+}  // namespace
+
+void NativeReader::read(std::string_view key, Value record) {
+  const bool tensor = key == "tensors";
+  if (key == "format") {
+    format_ = record.text();
+  } else if (key == "version") {
+    version_ = record.number();
+    return;
+  } else if (!tensor && key != "kernels") {
+    return;
+  } else if (!flaw_) {
+    source_.keep(sizeof(Trace::Kernel) + record["name"].text().size() + record["id"].text().size() +
+                 sizeof(std::size_t) *
+                     (record["reads"].items().size() + record["writes"].items().size()));
+    const std::size_t index = tensor ? trace_.tensors.size() : trace_.kernels.size();
+    try {
+      tensor ? read_tensor(record) : read_kernel(record);
+    } catch (const Error& error) {
+      flaw_ = {fmt::format("{}[{}]: {}", key, index, error.what()), error.remedy()};
+    }
+  }
+  recognised_ = true;
+}
+
+std::size_t NativeReader::tensor_named(Value id) {
+  if (id.type() != Value::Type::text && !id.integer()) {
+    throw Error(Fault::input, "a tensor's id is neither a text nor a whole number", kTensorShape);
+  }
+  const std::size_t number =
+      ids_.number(id.integer() ? std::to_string(*id.integer()) : std::string(id.text()), source_);
+  declared_.resize(ids_.size());
+  return number;
+}
+
+void NativeReader::read_tensor(Value record) {
+  const std::size_t id = tensor_named(record["id"]);
+  if (!record["bytes"].integer()) {
+    throw Error(Fault::input, "'bytes' is missing, or not a whole number below 2^60", kTensorShape);
+  }
+  if (declared_[id]) {
+    throw Error(Fault::input, fmt::format("the id '{}' is taken", excerpt(ids_[id])),
+                "give each tensor its own id");
+  }
+  declared_[id] = trace_.tensors.size();
+  trace_.tensors.push_back(
+      {ids_[id], *record["bytes"].integer(), flag(record, "persistent", kTensorShape)});
+}
+
+void NativeReader::read_kernel(Value record) {
+  if (!record["time_us"].number()) {
+    throw Error(Fault::input, "'time_us' is missing or not a number", kKernelShape);
+  }
+  Trace::Kernel kernel{.name = std::string(record["name"].text()),
+                       .time_s = *record["time_us"].number() / 1e6,
+                       .recomputable = flag(record, "recomputable", kKernelShape)};
+  for (const auto& [key, list] : {std::pair("reads", &kernel.reads), {"writes", &kernel.writes}}) {
+    if (record[key].present() && record[key].type() != Value::Type::list) {
+      throw Error(Fault::input, fmt::format("'{}' is not a list", key), kKernelShape);
+    }
+    for (const Value id : record[key].items()) {
+      list->push_back(tensor_named(id));
+    }
+  }
+  trace_.kernels.push_back(std::move(kernel));
+}
+
+Trace NativeReader::finish() {
+  if (format_ != kFormat) {
+    throw Error(Fault::input,
+                fmt::format("its format is '{}', not '{}'", excerpt(format_), kFormat),
+                R"(start a trace with "format": "cowatt-trace", "version": 1)");
+  }
+  if (version_ != 1) {
+    throw Error(Fault::input,
+                version_ ? fmt::format("it is a trace of version {}", *version_)
+                         : "it has no version number",
+                R"(this cowatt reads "version": 1; a later trace needs a later cowatt)");
+  }
+  if (flaw_) {
+    throw Error(Fault::input, flaw_->first, flaw_->second);
+  }
+  for (std::size_t k = 0; k < trace_.kernels.size(); ++k) {
+    Trace::Kernel& kernel = trace_.kernels[k];
+    for (auto* list : {&kernel.reads, &kernel.writes}) {
+      for (std::size_t& tensor : *list) {
+        if (!declared_[tensor]) {
+          throw Error(Fault::input,
+                      fmt::format("kernel {} ('{}') uses the unknown tensor '{}'", k,
+                                  excerpt(kernel.name), excerpt(ids_[tensor])),
+                      "list it under 'tensors'");
+        }
+        tensor = *declared_[tensor];
+      }
+    }
+  }
+  validate(trace_);
+  return std::move(trace_);
+}
+
+std::string native_json(const Trace& trace) {
+  std::string text = fmt::format("{{\"format\": \"{}\", \"version\": 1,\n\"tensors\": [", kFormat);
+  std::string_view separator = "\n";
+  for (const Trace::Tensor& tensor : trace.tensors) {
+    text += fmt::format(R"({}{{"id": {}, "bytes": {}, "persistent": {}}})",
+                        std::exchange(separator, ",\n"), json_string(tensor.id), tensor.bytes,
+                        tensor.persistent);
+  }
+  const auto ids = [&](const std::vector<std::size_t>& tensors) {
+    std::string list;
+    for (const std::size_t tensor : tensors) {
+      list += (list.empty() ? "" : ", ") + json_string(trace.tensors[tensor].id);
+    }
+    return list;
+  };
+  text += "],\n\"kernels\": [";
+  separator = "\n";
+  for (const Trace::Kernel& kernel : trace.kernels) {
+    text += fmt::format(R"({}{{"name": {}, "time_us": {:.15g}, "reads": [{}], "writes": [{}]{}}})",
+                        std::exchange(separator, ",\n"), json_string(kernel.name),
+                        kernel.time_s * 1e6, ids(kernel.reads), ids(kernel.writes),
+                        kernel.recomputable ? R"(, "recomputable": true)" : "");
+  }
+  return text + "]}\n";
+}
+
+}  // namespace cowatt::traces

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/trace.hpp"
+#include "store/traces/json_stream.hpp"
+#include "store/traces/names.hpp"
+
+namespace cowatt::traces {
+
+/// Builds a trace from the records of cowatt's own format, in any order.
+class NativeReader {
+ public:
+  explicit NativeReader(ByteSource& source) : source_(source) {}
+
+  /// Ignores keys of other formats.
+  void read(std::string_view key, Value record);
+  /// Whether the file had any key of this format.
+  [[nodiscard]] bool recognised() const { return recognised_; }
+  [[nodiscard]] Trace finish();
+
+ private:
+  std::size_t tensor_named(Value id);
+  void read_tensor(Value record);
+  void read_kernel(Value record);
+
+  ByteSource& source_;
+  bool recognised_ = false;
+  std::string format_;
+  std::optional<double> version_;
+  /// The first bad record. It waits, since the file may turn out to be of another version.
+  std::optional<std::pair<std::string, std::string>> flaw_;
+  Names ids_;
+  /// Per id, its place among the tensors.
+  std::vector<std::optional<std::size_t>> declared_;
+  Trace trace_;
+};
+
+/// The text of a file that reads back as `trace`.
+[[nodiscard]] std::string native_json(const Trace& trace);
+
+}  // namespace cowatt::traces
