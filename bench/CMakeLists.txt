@@ -14,3 +14,6 @@ endforeach()
 add_executable(planning_bench planning.cpp)
 target_include_directories(planning_bench PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(planning_bench PRIVATE cowatt_plan cowatt_store nlohmann_json::nlohmann_json)
+
+add_executable(placement_bench placement.cpp)
+target_link_libraries(placement_bench PRIVATE cowatt_placement cowatt_store)

@@ -1,0 +1,261 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "cli/commands.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/text_file.hpp"
+#include "report/placement_report.hpp"
+#include "store/replace_file.hpp"
+#include "store/traces/native.hpp"
+
+namespace cowatt::cli {
+namespace {
+
+using placement::Problem;
+
+constexpr std::string_view kAssumedHost = "host:512GiB:25GB/s";
+constexpr std::string_view kMeasuredHost = "host:512GiB:measured";
+
+struct Options {
+  std::string trace;
+  std::vector<std::string> tiers;
+  /// By flag, those that were given.
+  std::map<std::string, std::string, std::less<>> values;
+  bool describe = false;
+  bool ablations = false;
+  bool detail = false;
+  bool json = false;
+  bool csv = false;
+
+  [[nodiscard]] std::optional<std::string> text(std::string_view flag) const {
+    const auto found = values.find(flag);
+    return found == values.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  [[nodiscard]] double number(std::string_view flag, double otherwise, double least,
+                              double most) const {
+    const auto given = text(flag);
+    const auto value = given ? parse_number(*given) : otherwise;
+    if (!value || *value < least || *value > most) {
+      throw Error(Fault::input, fmt::format("{}: '{}' is not allowed", flag, excerpt(*given)),
+                  fmt::format("give a number from {} to {}, such as {}", least, most, otherwise));
+    }
+    return *value;
+  }
+};
+
+template <typename Parse>
+auto for_flag(const std::string& flag, Parse parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    throw error.at(flag);
+  }
+}
+
+/// Speeds in and out. A direction that the profile lacks gets the other's.
+std::optional<std::pair<traces::LinkSpeed, traces::LinkSpeed>> measured_link(
+    const traces::Imported& source, bool peer) {
+  if (!source.profile) {
+    return std::nullopt;
+  }
+  const auto in = source.profile->links.speed(peer ? traces::Route::peer : traces::Route::to_gpu);
+  const auto out =
+      source.profile->links.speed(peer ? traces::Route::peer : traces::Route::from_gpu);
+  if (!in && !out) {
+    return std::nullopt;
+  }
+  return std::pair(in ? *in : *out, out ? *out : *in);
+}
+
+placement::Tier tier_from(std::string_view text, const traces::Imported& source) {
+  std::vector<std::string> parts = split(text, ':');
+  if (parts.size() >= 3 && parts[2] == "measured") {
+    const auto link = measured_link(source, parts[0].starts_with("peer"));
+    if (!link) {
+      throw Error(Fault::input, fmt::format("no profile times the link to '{}'", excerpt(parts[0])),
+                  "give a --profile with a copy of 1 MiB or more over it, or a bandwidth");
+    }
+    const auto& [in, out] = *link;
+    if (in.pageable || out.pageable) {
+      std::cerr << "warning: the link was timed with pageable memory; pinned memory is faster\n";
+    }
+    parts[2] =
+        fmt::format("{}B/s:out={}B/s:latency={}s", in.bytes_per_s, out.bytes_per_s, in.latency_s);
+  }
+  return placement::parse_tier(join(parts, ":"));
+}
+
+placement::Machine machine_for(const Options& options, const traces::Imported& source,
+                               const Trace& trace) {
+  const std::int64_t peak = peak_bytes(trace);
+  const auto capacity = options.text("--capacity");
+  if (!capacity) {
+    throw Error(
+        Fault::input, "no --capacity was given",
+        fmt::format("give the GPU's memory, such as 40GiB, or a share of the trace's peak of "
+                    "{}, such as 50%",
+                    placement::bytes_text(peak)));
+  }
+  placement::Machine machine;
+  machine.capacity_bytes =
+      for_flag("--capacity", [&] { return placement::parse_capacity(*capacity, peak); });
+  machine.busy_w = options.number("--busy-power", machine.busy_w, 0, 1e6);
+  machine.idle_w = options.number("--idle-power", machine.idle_w, 0, 1e6);
+  std::vector<std::string> tiers = options.tiers;
+  if (tiers.empty()) {
+    tiers.emplace_back(measured_link(source, false) ? kMeasuredHost : kAssumedHost);
+    std::cerr << "warning: no --tier was given; assuming " << tiers.front() << '\n';
+  }
+  for (const std::string& tier : tiers) {
+    machine.tiers.push_back(for_flag("--tier", [&] { return tier_from(tier, source); }));
+  }
+  return machine;
+}
+
+placement::L2Plan l2_plan_for(const std::string& text, const Trace& trace) {
+  const std::vector<std::string> parts = split(text, ':');
+  if (parts.size() != 2) {
+    throw Error(Fault::input, fmt::format("'{}' is not SIZE:SET_ASIDE", excerpt(text)),
+                "write it like 50MiB:30MiB");
+  }
+  return placement::plan_l2(trace,
+                            {placement::parse_bytes(parts[0]), placement::parse_bytes(parts[1])});
+}
+
+std::string ablations(const Options& options, const Problem& problem,
+                      const placement::SolveOptions& solving) {
+  const bool terminal = isatty(STDERR_FILENO) != 0;
+  const auto experiments =
+      run_experiments(problem, solving, [&](std::size_t done, std::size_t all) {
+        if (terminal) {
+          std::cerr << "\r\x1b[K" << (done < all ? fmt::format("{} of {} solved", done, all) : "");
+        }
+      });
+  return options.json  ? experiments_json(experiments)
+         : options.csv ? experiments_csv(experiments)
+                       : experiments_text(experiments);
+}
+
+void save_trace(const Options& options, const std::string& file, const Trace& trace) {
+  for (const std::string& input : {options.trace, options.text("--profile").value_or("")}) {
+    if (std::error_code ignored; std::filesystem::equivalent(file, input, ignored)) {
+      throw Error(Fault::input, fmt::format("--save-trace would replace {}", display_name(input)),
+                  "name another file");
+    }
+  }
+  replace_file(file, traces::native_json(trace));
+}
+
+std::string answer(const Options& options) {
+  const std::string_view solver =
+      placement::solver_named(options.text("--solver").value_or("lagrange")).name;
+  placement::SolveOptions solving;
+  solving.time_limit_s = options.number("--time-limit", solving.time_limit_s, 0, 1e6);
+  solving.look_ahead = static_cast<std::size_t>(
+      options.number("--look-ahead", static_cast<double>(solving.look_ahead), 0, 1000));
+  const double time_scale = options.number("--time-scale", 1, 1e-6, 1e6);
+
+  traces::Imported source = traces::import_trace(options.trace, options.text("--profile"));
+  for (const std::string& note : source.notes) {
+    std::cerr << "warning: " << note << '\n';
+  }
+  if (source.trace && time_scale != 1) {
+    source.trace = placement::scaled(std::move(*source.trace), {.time = time_scale});
+    source.times = "predicted";
+  }
+  const auto saved = options.text("--save-trace");
+  if (saved) {
+    save_trace(options, *saved, traces::require_tensors(source, options.trace));
+  }
+  if (options.describe || (saved && !options.text("--capacity") && !options.ablations)) {
+    return options.json ? description_json(source) : description_text(source);
+  }
+
+  const Trace& trace = traces::require_tensors(source, options.trace);
+  const Problem problem(trace, machine_for(options, source, trace));
+  if (options.ablations) {
+    return ablations(options, problem, solving);
+  }
+  PlacementReport report{source, problem};
+  if (const auto l2 = options.text("--l2")) {
+    report.l2 = for_flag("--l2", [&] { return l2_plan_for(*l2, trace); });
+  }
+  report.solution = solve(problem, solver, solving);
+  for (const std::string_view baseline : {"lru-prefetch", "lru"}) {
+    if (baseline == solver || problem.fits()) {
+      continue;
+    }
+    try {
+      report.baselines.push_back(solve(problem, baseline, solving));
+    } catch (const Error&) {
+      std::cerr << "warning: the tiers are too small for " << baseline << " to compare with\n";
+    }
+  }
+  return options.json ? placement_json(report, options.detail) : placement_text(report);
+}
+
+}  // namespace
+
+void add_place(CLI::App& app) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = *app.add_subcommand(
+      "place", "Decide which tensors stay on the GPU, and where the others go, from a trace");
+  const auto value = [&](const std::string& flag, const std::string& type,
+                         const std::string& help) {
+    return command
+        .add_option_function<std::string>(
+            flag, [options, flag](const std::string& text) { options->values[flag] = text; }, help)
+        ->type_name(type);
+  };
+  command
+      .add_option("trace", options->trace,
+                  "A cowatt trace or a PyTorch execution trace, gzipped or not")
+      ->type_name("FILE")
+      ->required();
+  value("--profile", "FILE",
+        "A torch.profiler trace or Nsight Systems export, for times and speeds");
+  value("--capacity", "SIZE", "The GPU's memory: 40GiB, or 50% of the trace's peak");
+  command
+      .add_option("--tier", options->tiers,
+                  "NAME:SIZE:BANDWIDTH[:out=BANDWIDTH][:latency=10us][:energy=100pJ/B]; repeats.\n"
+                  "BANDWIDTH is per direction, or 'measured' to take it from the profile")
+      ->type_name("TIER")
+      ->allow_extra_args(false);
+  CLI::Option* solver = value("--solver", "NAME",
+                              "lagrange (the default), greedy or mip; or a baseline:\n"
+                              "lru, fifo, belady, lru-prefetch or offload-all");
+  value("--time-limit", "S", "For Cbc's search in mip (default 10)");
+  value("--look-ahead", "N", "Kernels, for lru-prefetch (default 8)");
+  value("--time-scale", "X", "Multiply the kernels' times, as for a faster or slower GPU");
+  value("--busy-power", "W", "The GPU's watts while a kernel runs, for the energy (default 300)");
+  value("--idle-power", "W", "And while none does (default 60)");
+  CLI::Option* l2 = value("--l2", "SIZE:SIZE",
+                          "Also choose what persists in L2: its size, and the most set aside");
+  value("--save-trace", "FILE", "Write the trace in cowatt's format");
+  CLI::Option* describe =
+      command.add_flag("--describe", options->describe, "Only show what the files hold");
+  CLI::Option* all =
+      command.add_flag("--ablations", options->ablations,
+                       "Compare all solvers, leave out each part, and vary capacity,\n"
+                       "bandwidth, batch size and model size");
+  all->excludes(describe, solver, l2);
+  CLI::Option* json = command.add_flag("--json", options->json, "Print JSON");
+  command.add_flag("--detail", options->detail, "Add every decision and the timelines to the JSON")
+      ->needs(json)
+      ->excludes(all, describe);
+  command.add_flag("--csv", options->csv, "Print the ablations as CSV")->needs(all)->excludes(json);
+  command.footer(
+      "Examples:\n"
+      "  cowatt place step.json --capacity 40GiB --tier host:512GiB:15.75GB/s\n"
+      "  cowatt place et.json --profile profile.json --capacity 50% --ablations --csv");
+  command.callback([options] { std::cout << answer(*options); });
+}
+
+}  // namespace cowatt::cli
