@@ -22,14 +22,17 @@ std::vector<double> idle_times_s(const Problem& problem) {
 }
 
 /// Lets every tensor leave that is idle for `margin` times its round trip, each to the slowest tier
-/// that allows it, and leaves it to the scheduler to undo what is needless. With `resident`, what
-/// would be away between two steps is only written back.
+/// that allows it, and leaves it to the scheduler to undo what is needless. With `resident`, a
+/// persistent tensor is only written back after an update, and between two steps.
 Selection whatever_hides(const Problem& problem, const std::vector<double>& idle_s, double margin,
                          bool resident) {
   Selection selection(problem);
   for (std::size_t g = 0; g < problem.gaps.size(); ++g) {
     const std::int64_t bytes = problem.gaps[g].bytes;
-    const bool stays = resident && problem.gaps[g].next >= problem.kernels();
+    const Gap& gap = problem.gaps[g];
+    const bool updated = problem.trace.tensors[gap.tensor].persistent && gap.previous == kNone &&
+                         g + 1 < problem.gaps.size() && problem.gaps[g + 1].previous == g;
+    const bool stays = resident && (updated || gap.next >= problem.kernels());
     for (std::size_t i = problem.tiers(); i-- > 0;) {
       const Tier& tier = problem.machine.tiers[problem.fastest_first[i]];
       if (idle_s[g] >= margin * (tier.out.copy_s(bytes) + tier.in.copy_s(bytes)) &&
