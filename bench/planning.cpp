@@ -1,5 +1,5 @@
 // How fast and how well the strategies plan. Needs no GPU.
-// Usage: planning_bench search TRIALS.csv
+// Usage: planning_bench search TRIALS.csv LARGEST_GROUP
 //        planning_bench scale TRIALS.csv WORKLOADS [STRATEGY [OBJECTIVE [LARGEST_GROUP]]]
 //        planning_bench pairs        (reads pairs/gavel-throughputs.json under $COWATT_DATA)
 
@@ -54,7 +54,7 @@ Trials solos_of(Trials trials) {
 }
 
 /// `optimal` against the linear program over every configuration.
-void search(const Trials& recording) {
+void search(const Trials& recording, int largest) {
   const std::vector<std::pair<std::string, Goal>> goals{
       {"energy", {}},
       {"throughput", {.objective = Objective::throughput}},
@@ -66,19 +66,21 @@ void search(const Trials& recording) {
   for (const bool all : {false, true}) {
     const Knowledge knowledge(all ? recording : solos_of(recording));
     const GpuInfo gpu = gpu_of(knowledge);
-    for (const int largest : {2, 3, 4}) {
-      const std::vector<Outcome> everything = knowledge.everything(gpu, largest);
-      for (const auto& [title, goal] : goals) {
-        const Stopwatch watch;
-        const Plan found =
-            knowledge.plan("optimal", goal, {.gpu = gpu, .largest_group = largest}).plan;
-        const double cpu_s = watch.cpu_s();
-        const Plan best = best_plan(everything, knowledge.references, goal).plan;
-        const double loss = test::cost_of(found, knowledge.references, goal.objective) /
-                            test::cost_of(best, knowledge.references, goal.objective);
-        fmt::print("{:12} {:5} {:20} {:8} {:7.2f}% {:8.0f}\n", all ? "all trials" : "solo trials",
-                   largest, title, everything.size(), 100 * (loss - 1), 1e3 * cpu_s);
+    const std::vector<Outcome> everything = knowledge.everything(gpu, largest);
+    for (const auto& [title, goal] : goals) {
+      if (largest == 4 &&
+          (goal.objective == Objective::edp || goal.objective == Objective::latency)) {
+        continue;  // Each would solve many programs of nearly a million columns.
       }
+      const Stopwatch watch;
+      const Plan found =
+          knowledge.plan("optimal", goal, {.gpu = gpu, .largest_group = largest}).plan;
+      const double cpu_s = watch.cpu_s();
+      const Plan best = best_plan(everything, knowledge.references, goal).plan;
+      const double loss = test::cost_of(found, knowledge.references, goal.objective) /
+                          test::cost_of(best, knowledge.references, goal.objective);
+      fmt::print("{:12} {:5} {:20} {:8} {:7.2f}% {:8.0f}\n", all ? "all trials" : "solo trials",
+                 largest, title, everything.size(), 100 * (loss - 1), 1e3 * cpu_s);
     }
   }
 }
@@ -235,15 +237,15 @@ int main(int argc, char** argv) {
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
     const auto recording = [&] { return select_trials(read_trial_table(arguments[1]), {}).trials; };
-    if (arguments.size() == 2 && arguments[0] == "search") {
-      search(recording());
+    if (arguments.size() == 3 && arguments[0] == "search") {
+      search(recording(), std::stoi(arguments[2]));
     } else if (arguments.size() >= 3 && arguments[0] == "scale") {
       scale(recording(), std::span(arguments).subspan(2));
     } else if (arguments.size() == 1 && arguments[0] == "pairs") {
       pairs();
     } else {
       std::cerr
-          << "usage: planning_bench search TRIALS.csv\n"
+          << "usage: planning_bench search TRIALS.csv LARGEST_GROUP\n"
              "       planning_bench scale TRIALS.csv WORKLOADS [STRATEGY [OBJECTIVE [GROUP]]]\n"
              "       planning_bench pairs\n";
       return 2;

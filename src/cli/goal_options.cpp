@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <cmath>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -17,10 +20,24 @@ double number_in(std::string_view text, std::string_view option, const std::stri
   return *number;
 }
 
+double time_in(std::string_view text, std::string_view option, const std::string& remedy) {
+  constexpr std::array<Unit, 5> kTimes{
+      {{"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}}};
+  const auto seconds = parse_with_unit(text, kTimes);
+  if (!seconds) {
+    throw Error(Fault::input,
+                fmt::format("{}: '{}' is not a time in ns, us, ms or s", option, printable(text)),
+                remedy);
+  }
+  return *seconds;
+}
+
 /// A workload's name may hold '=' itself, as in gemm:m=4096, so the number follows the last one.
-PerWorkload per_workload(const std::vector<std::string>& arguments, std::string_view option) {
+PerWorkload per_workload(const std::vector<std::string>& arguments, std::string_view option,
+                         std::string_view example = "1.5",
+                         decltype(&number_in) value_in = number_in) {
   const std::string remedy =
-      fmt::format("write {0} 1.5 for all workloads, or {0} NAME=1.5 for one", option);
+      fmt::format("write {0} {1} for all workloads, or {0} NAME={1} for one", option, example);
   PerWorkload values;
   for (const std::string& argument : arguments) {
     const std::size_t equals = argument.rfind('=');
@@ -30,7 +47,7 @@ PerWorkload per_workload(const std::vector<std::string>& arguments, std::string_
       throw Error(Fault::input,
                   fmt::format("{}: '{}' names no workload", option, printable(argument)), remedy);
     }
-    const double value = number_in(named ? argument.substr(equals + 1) : argument, option, remedy);
+    const double value = value_in(named ? argument.substr(equals + 1) : argument, option, remedy);
     if (named ? values.named.contains(name) : values.all.has_value()) {
       throw Error(Fault::input,
                   fmt::format("{} is given twice for {}", option,
@@ -48,6 +65,18 @@ PerWorkload per_workload(const std::vector<std::string>& arguments, std::string_
 
 }  // namespace
 
+std::optional<double> parse_with_unit(std::string_view text, std::span<const Unit> units) {
+  for (const auto& [symbol, factor] : units) {
+    if (lower(text).ends_with(lower(symbol))) {
+      const auto number = parse_number(trim(text.substr(0, text.size() - symbol.size())));
+      if (number && std::isfinite(*number * factor)) {
+        return *number * factor;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 void GoalOptions::add_to(CLI::App& command) {
   command.add_option("--objective", objective_, "energy (the default), throughput, edp or latency")
       ->type_name("NAME");
@@ -55,6 +84,12 @@ void GoalOptions::add_to(CLI::App& command) {
       .add_option("--max-slowdown", max_slowdown_,
                   "Slow no workload, or not the one named, by more than X; may be repeated")
       ->type_name("[NAME=]X")
+      ->allow_extra_args(false);
+  command
+      .add_option("--max-p99", max_p99_,
+                  "Keep the 99th percentile of an iteration's time within TIME, such as "
+                  "decode=400us; may be repeated")
+      ->type_name("[NAME=]TIME")
       ->allow_extra_args(false);
   command
       .add_option_function<std::string>(
@@ -72,7 +107,8 @@ void GoalOptions::add_to(CLI::App& command) {
 Goal GoalOptions::goal() const {
   Goal goal{.objective = parse_objective(objective_),
             .work_s = per_workload(work_, "--work"),
-            .max_slowdown = per_workload(max_slowdown_, "--max-slowdown")};
+            .max_slowdown = per_workload(max_slowdown_, "--max-slowdown"),
+            .max_p99_s = per_workload(max_p99_, "--max-p99", "400us", time_in)};
   if (min_throughput_) {
     goal.min_throughput =
         number_in(*min_throughput_, "--min-throughput", "give a factor, such as 1.4");

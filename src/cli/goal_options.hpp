@@ -2,14 +2,25 @@
 
 #include <CLI/App.hpp>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "plan/goal.hpp"
 
 namespace cowatt::cli {
 
-/// --objective, --max-slowdown, --min-throughput and --work, as typed.
+struct Unit {
+  std::string_view symbol;
+  double factor = 1;
+};
+
+/// A finite number followed by one of `units` in any letter case, times that unit's factor.
+[[nodiscard]] std::optional<double> parse_with_unit(std::string_view text,
+                                                    std::span<const Unit> units);
+
+/// --objective, --max-slowdown, --max-p99, --min-throughput and --work, as typed.
 class GoalOptions {
  public:
   /// This object must stay in place until `command` has been parsed.
@@ -21,6 +32,7 @@ class GoalOptions {
  private:
   std::string objective_ = "energy";
   std::vector<std::string> max_slowdown_;
+  std::vector<std::string> max_p99_;
   std::optional<std::string> min_throughput_;
   std::vector<std::string> work_;
 };

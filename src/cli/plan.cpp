@@ -1,94 +1,222 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <iostream>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/goal_options.hpp"
+#include "cli/plan_options.hpp"
 #include "cli/trial_source.hpp"
 #include "core/text.hpp"
+#include "plan/group_run.hpp"
 #include "plan/groups.hpp"
-#include "plan/least_latency.hpp"
-#include "plan/planner.hpp"
 #include "report/plan_json.hpp"
+#include "report/plan_predictions.hpp"
+#include "report/plan_strategies.hpp"
 #include "report/plan_text.hpp"
 
 namespace cowatt::cli {
 namespace {
 
-constexpr std::array<std::string_view, 1> kStrategies{"optimal"};
-
 struct Options {
   TrialSource source;
   GoalOptions goal;
-  std::string strategy = "optimal";
-  std::optional<std::string> idle_power;
+  PlanOptions plan;
   bool groups = false;
   bool json = false;
 };
 
 struct Answer {
   Goal goal;
-  std::string_view strategy;
+  Partition partition = Partition::searched;
+  std::optional<double> memory_bytes;
   std::optional<double> idle_power_w;
+  std::optional<int> max_group;
+  std::uint64_t seed = 0;
   std::size_t trials = 0;
-  bool sharing_was_tried = false;
+  bool sharing_was_weighed = false;
   References references;
+  std::vector<Attempt> attempts;
+  /// The best of the attempts.
+  std::string_view strategy;
   Solution solution;
+  /// Where the plan has predicted phases, what its strategy reaches without any.
+  std::optional<Totals> measured_only;
   /// Present if asked for.
   std::optional<std::vector<Outcome>> groups;
+  std::vector<std::string> warnings;
+
+  void warn(const std::string& warning) {
+    if (std::ranges::find(warnings, warning) == warnings.end()) {
+      warnings.push_back(warning);
+      std::cerr << "warning: " << warning << '\n';
+    }
+  }
 };
 
-std::optional<double> parse_idle_power(const std::optional<std::string>& text) {
-  if (!text) {
-    return std::nullopt;
+bool is_group(const Outcome& outcome) { return outcome.configuration.members.size() > 1; }
+
+bool any_measured(const References& references) {
+  return std::ranges::any_of(references, [](const auto& reference) {
+    return reference.second.origin != Origin::predicted;
+  });
+}
+
+/// Why the model should not add groups to these outcomes, or nothing.
+std::string against_predicting(std::span<const Outcome> outcomes, const References& references) {
+  if (!any_measured(references)) {
+    return "no workload was measured alone, so the model predicts nothing";
   }
-  const auto watts = parse_number(*text);
-  if (!watts || *watts < 0) {
-    throw Error(Fault::input, fmt::format("--idle-power: '{}' is not a power", printable(*text)),
-                "give the watts that the GPU draws with no work, such as 125");
+  // Work that was only ever shared between processes may have no way to run in one.
+  const auto in_one_process = [](const Outcome& outcome) {
+    const Mechanism mechanism = outcome.configuration.mechanism;
+    return is_group(outcome) && (mechanism == Mechanism::streams || mechanism == Mechanism::green);
+  };
+  if (std::ranges::any_of(outcomes, is_group) && std::ranges::none_of(outcomes, in_one_process)) {
+    return "the model plans for streams and green contexts, which no group in these trials used, "
+           "so the plan is made of the trials alone";
   }
-  return watts;
+  return {};
+}
+
+/// Those that were named, in that order, and then as they first appear.
+std::vector<std::string> arrival_of(std::vector<std::string> named, std::span<const Trial> trials) {
+  std::set<std::string> seen(named.begin(), named.end());
+  for (const Trial& trial : trials) {
+    for (const Member& member : trial.configuration.members) {
+      if (seen.insert(member.workload).second) {
+        named.push_back(member.workload);
+      }
+    }
+  }
+  return named;
+}
+
+/// Takes the best attempt for the objective, and of equals the last. Throws if all fell short.
+void choose(Answer& answer) {
+  const Objective objective = answer.goal.objective;
+  const auto figure = [&](const Plan& plan) {
+    return objective == Objective::latency ? latency_of(plan, answer.references)
+                                           : figure_of(totals_of(plan), objective);
+  };
+  for (const Attempt& attempt : answer.attempts) {
+    if (attempt.solution &&
+        (answer.strategy.empty() ||
+         figure(attempt.solution->plan) < figure(answer.solution.plan) * 1.00001)) {
+      answer.strategy = attempt.strategy;
+      answer.solution = *attempt.solution;
+    }
+  }
+  if (answer.strategy.empty()) {
+    throw Unreachable(*answer.goal.min_throughput,
+                      std::ranges::max_element(answer.attempts, {}, &Attempt::highest_throughput)
+                          ->highest_throughput);
+  }
 }
 
 Answer answer_for(const Options& options) {
-  Answer answer{.goal = options.goal.goal(),
-                .strategy = kStrategies.at(parse_choice(options.strategy, kStrategies, "strategy")),
-                .idle_power_w = parse_idle_power(options.idle_power)};
+  const std::vector<Strategy> strategies = options.plan.strategies();
+  Scope scope = options.plan.scope();
+  Answer answer{
+      .goal = options.goal.goal(),
+      .partition = options.plan.partition(),
+      .memory_bytes = options.plan.memory_bytes(),
+      .idle_power_w = options.plan.idle_power_w(),
+      .max_group = scope.larger_if_known ? std::nullopt : std::optional(scope.largest_group),
+      .seed = scope.seed};
   const std::vector<Trial> trials = options.source.load();
-  const std::vector<Outcome> outcomes = average_repeats(trials);
+  std::vector<Outcome> outcomes = average_repeats(trials);
   answer.trials = trials.size();
-  answer.sharing_was_tried = std::ranges::any_of(
-      outcomes, [](const Outcome& outcome) { return outcome.configuration.members.size() > 1; });
   answer.references = find_references(outcomes);
-  answer.solution = best_plan(outcomes, answer.references, answer.goal);
+
+  const std::string objection = against_predicting(outcomes, answer.references);
+  std::optional<Model> model;
+  if (!options.source.measured_only() && objection.empty()) {
+    model.emplace(trials);
+  } else if (!options.source.measured_only()) {
+    answer.warn(objection);
+  }
+  std::optional<Physics> physics;
+  if (!model && any_measured(answer.references)) {
+    scope.profiles = physics.emplace(trials).profiles();
+  }
+  scope.arrival = arrival_of(options.source.workloads(), trials);
+  scope.gpu = model ? model->card().gpu : GpuInfo{};
+  scope.gpu->memory_bytes = answer.memory_bytes.value_or(0);
+  answer.sharing_was_weighed =
+      std::ranges::any_of(outcomes, is_group) || (model && answer.references.size() > 1);
+
+  const auto attempt = [&](std::string_view strategy, const Model* with) -> Attempt {
+    try {
+      return {strategy, plan_with(strategy, answer.partition, outcomes, answer.references, with,
+                                  answer.goal, scope)};
+    } catch (const Unreachable& unreachable) {
+      return {strategy, std::nullopt, unreachable.best()};
+    }
+  };
+  for (const Strategy& strategy : strategies) {
+    const Attempt& made =
+        answer.attempts.emplace_back(attempt(strategy.name, model ? &*model : nullptr));
+    for (const std::string& note : made.solution.value_or(Solution{}).notes) {
+      answer.warn(note);
+    }
+  }
+  choose(answer);
   if (options.groups) {
     answer.groups = best_groups(outcomes, answer.references, answer.goal);
   }
-  if (answer.goal.objective == Objective::latency &&
-      answer.references.size() > kMostWorkloadsForExactLatency) {
-    std::cerr << "warning: with more than " << kMostWorkloadsForExactLatency
-              << " workloads the latency plan comes from a local search, and may not be the best\n";
+  std::erase_if(outcomes,
+                [](const Outcome& outcome) { return outcome.origin == Origin::predicted; });
+  if (predictions_in(answer.solution.plan).phases > 0 && std::ranges::any_of(outcomes, is_group)) {
+    const auto sober = attempt(answer.strategy, nullptr).solution;
+    if (sober && predictions_in(sober->plan).phases == 0) {
+      answer.measured_only = totals_of(sober->plan);
+    }
   }
   return answer;
 }
 
 std::string as_json(const Answer& answer) {
-  auto json = plan_json(answer.solution.plan, answer.solution.baseline, answer.references,
+  using Json = nlohmann::ordered_json;
+  Json json = plan_json(answer.solution.plan, answer.solution.baseline, answer.references,
                         answer.idle_power_w);
   json["strategy"] = answer.strategy;
+  json["partition"] = to_string(answer.partition);
+  json["max_group"] = answer.max_group ? Json(*answer.max_group) : Json();
+  json["memory_bytes"] = answer.memory_bytes ? Json(*answer.memory_bytes) : Json();
+  json["seed"] = answer.seed;
   json["goal"] = goal_json(answer.goal);
+  json["unconfirmed_p99"] = unconfirmed_p99(answer.solution.plan, answer.goal);
+  json["measured_only"] = answer.measured_only ? Json{{"time_s", answer.measured_only->time_s},
+                                                      {"energy_j", answer.measured_only->energy_j}}
+                                               : Json();
   json["trials"] = answer.trials;
+  json["warnings"] = answer.warnings;
+  if (answer.attempts.size() > 1) {
+    json["strategies"] = attempts_json(answer.attempts, answer.references, answer.idle_power_w);
+  }
   if (answer.groups) {
-    json["groups"] = nlohmann::ordered_json::array();
+    json["groups"] = Json::array();
     for (const Outcome& group : *answer.groups) {
       json["groups"].push_back(outcome_json(group, answer.references, answer.idle_power_w));
     }
   }
   return json_text(json);
+}
+
+std::string method_line(const Answer& answer) {
+  std::string line =
+      fmt::format("strategy {}, partition {}", answer.strategy, to_string(answer.partition));
+  if (answer.max_group) {
+    line += fmt::format(", groups of at most {}", *answer.max_group);
+  }
+  if (answer.memory_bytes) {
+    line += fmt::format(", within {:.4g} GiB", *answer.memory_bytes / (1 << 30));
+  }
+  return line;
 }
 
 std::string work_line(const Answer& answer) {
@@ -109,16 +237,26 @@ std::string as_text(const Answer& answer) {
   const Totals baseline = totals_of(answer.solution.baseline);
 
   std::string text =
-      answer.sharing_was_tried
+      answer.sharing_was_weighed
           ? headline(totals, baseline, shares_gpu(plan))
           : "No trial shares the GPU, so each workload runs alone. 'cowatt study' tries sharing.";
   text += fmt::format("\nThese figures are {}; the plan has not been run.\n\n",
                       computed_label(trials_origin(plan, references)));
-  text += fmt::format("GPU:   {} ({})\nGoal:  {}\nWork:  {}\n\n",
+  text += fmt::format("GPU:   {} ({})\nGoal:  {}\nWork:  {}\nBy:    {}\n\n",
                       printable(references.begin()->second.configuration.gpu),
-                      count_of(answer.trials, "trial"), describe(answer.goal), work_line(answer));
+                      count_of(answer.trials, "trial"), describe(answer.goal), work_line(answer),
+                      method_line(answer));
+  if (answer.attempts.size() > 1) {
+    text += attempts_table(answer.attempts, references) +
+            fmt::format("\nThe plan of {}:\n", answer.strategy);
+  }
   text += phases_table(plan, references) + '\n';
-  text += totals_table(std::array{NamedTotals{"This plan", totals}}, baseline);
+  std::vector<NamedTotals> rows{{"This plan", totals}};
+  if (answer.measured_only) {
+    rows.push_back({"With --measured-only", *answer.measured_only});
+  }
+  text += totals_table(rows, baseline);
+  text += predictions_line(plan) + unconfirmed_p99_line(plan, answer.goal);
   text += saving_split_line(compare(totals, baseline, answer.idle_power_w));
   if (answer.goal.objective == Objective::latency) {
     text += fmt::format(
@@ -143,21 +281,19 @@ void add_plan(CLI::App& app) {
       *app.add_subcommand("plan", "Find the best way to share the GPU, from recorded trials");
   options->source.add_to(command);
   options->goal.add_to(command);
-  command
-      .add_option("--strategy", options->strategy, "optimal (the default): the best phased plan")
-      ->type_name("NAME");
-  command
-      .add_option_function<std::string>(
-          "--idle-power", [options](const std::string& text) { options->idle_power = text; },
-          "The GPU's idle watts, to show how much of the saving is idle power paid once")
-      ->type_name("W");
+  options->plan.add_to(command);
   command.add_flag("--groups", options->groups,
                    "Also list the best configuration tried for each group");
   command.add_flag("--json", options->json, "Print JSON");
-  command.footer(
-      "Examples:\n"
-      "  cowatt plan --from trials.csv --objective energy --min-throughput 1.4\n"
-      "  cowatt plan triad nbody --max-slowdown triad=1.1 --work nbody=3");
+  std::string footer = "Strategies:\n";
+  for (const auto& [name, description] : strategies()) {
+    footer += fmt::format("  {:12}{}\n", name, description);
+  }
+  command.footer(footer +
+                 "\nExamples:\n"
+                 "  cowatt plan --from trials.csv --strategy all --partition even\n"
+                 "  cowatt plan --from trials.csv --objective energy --min-throughput 1.4\n"
+                 "  cowatt plan triad nbody --max-slowdown triad=1.1 --work nbody=3");
   command.callback([options] {
     const Answer answer = answer_for(*options);
     std::cout << (options->json ? as_json(answer) : as_text(answer));

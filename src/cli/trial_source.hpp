@@ -22,6 +22,7 @@ class TrialSource {
   /// The same for every workload, named or not. `gpu`, unless empty, stands in for --gpu.
   [[nodiscard]] std::vector<Trial> load_all(const std::string& gpu) const;
   [[nodiscard]] const std::vector<std::string>& workloads() const { return filter_.workloads; }
+  [[nodiscard]] bool measured_only() const { return filter_.measured_only; }
 
  private:
   [[nodiscard]] std::vector<Trial> read() const;

@@ -50,6 +50,17 @@ std::vector<Score> scores_for(const Menu& menu, const Lineup& lineup) {
   return scores;
 }
 
+/// Where the members would finish together if they did not interfere, which is seldom far from
+/// best.
+Split level_split(const Menu& menu, const Lineup& lineup) {
+  std::vector<double> sm_seconds(lineup.size());
+  std::ranges::transform(lineup, sm_seconds.begin(), [&](std::size_t i) {
+    return menu[i].work_s * demand(Partition::proportional, *menu[i].profile);
+  });
+  const auto neediest = std::ranges::max_element(sm_seconds) - sm_seconds.begin();
+  return nearest_split(shares_for(Partition::proportional, sm_seconds), neediest, menu.gpu().sms);
+}
+
 std::vector<GroupRun> unbeaten(const Menu& menu, const Lineup& lineup,
                                const std::vector<Offer>& offers) {
   const bool prompt = menu.goal().objective == Objective::latency;
@@ -91,7 +102,7 @@ std::vector<GroupRun> runs_of(const Menu& menu, const Lineup& lineup) {
     SplitSearch search(menu, lineup, splits);
     splits = every_split(lineup.size(), menu.gpu().sms, kMostSplits);
     for (const Score& score : splits.empty() ? scores_for(menu, lineup) : std::vector<Score>{}) {
-      if (const auto found = search.settle(search.screen(score), score, -kInfinity)) {
+      if (const auto found = search.settle(search.screen(score), score)) {
         offers.push_back(found->offer);
       }
     }
@@ -114,7 +125,10 @@ std::vector<GroupRun> screened_runs_of(const Menu& menu, const Lineup& lineup) {
     return runs_of(menu, lineup);
   }
   std::vector<Offer> offers;
-  if (const std::vector<Split> starts = menu.ruled_splits(lineup); !starts.empty()) {
+  if (std::vector<Split> starts = menu.ruled_splits(lineup); !starts.empty()) {
+    if (menu.partition() == Partition::searched) {
+      starts = {level_split(menu, lineup)};
+    }
     SplitSearch search(menu, lineup, starts);
     for (const Score& score : scores_for(menu, lineup)) {
       search.screen(score);

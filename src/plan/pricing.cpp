@@ -14,6 +14,10 @@ constexpr std::size_t kFewSplits = 32;
 constexpr std::size_t kNewcomers = 12;
 /// A column must beat its cost by this much to be worth another round.
 constexpr double kWorthwhile = 1.0005;
+/// A climb starts only from a split that may have this merit. A sampled lineup inherits its split
+/// from a good group, so little is left to gain.
+constexpr double kStart = 0.94;
+constexpr double kSampledStart = 1.01;
 /// Sampled lineups below this merit are given up.
 constexpr double kHopeless = 0.97;
 /// A column is taken while one of its members is in fewer than this many better ones.
@@ -213,7 +217,8 @@ std::vector<Column> Pricing::columns(const Tariff& tariff, std::span<const Colum
       SplitSearch& search = lead->second;
       const Score merit = [&](const Offer& offer) { return tariff.merit(lineup, offer); };
       const double slack = margin(menu_.scope(), lead->first.second);
-      const SplitSearch::Found quick = search.screen(merit);
+      const SplitSearch::Found quick =
+          search.screen(merit, (sampled ? kSampledStart : kStart) / (1 + slack));
       double best = quick.score;
       if (quick.shortfall > 0 ? quick.shortfall < slack
                               : search.settled_before() || quick.score * (1 + slack) > 1) {

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 namespace cowatt {
 namespace {
 
-constexpr double kLowest = -std::numeric_limits<double>::infinity();
 /// Bounds a climb through splits that are all known or vetoed.
 constexpr int kMostSteps = 64;
 
@@ -49,7 +47,7 @@ std::optional<SplitSearch::Found> SplitSearch::climb(std::vector<Point>& points,
   for (int step = 0;; ++step) {
     for (std::size_t i = ranks.size(); i < points.size(); ++i) {
       ranks.emplace_back(-points[i].shortfall,
-                         points[i].shortfall > 0 ? kLowest : score(points[i].offer));
+                         points[i].shortfall > 0 ? kNoFloor : score(points[i].offer));
       best = points[i].open && (!best || ranks[i] > ranks[*best]) ? i : best;
     }
     std::optional<std::size_t> next;
@@ -73,8 +71,8 @@ std::optional<SplitSearch::Found> SplitSearch::climb(std::vector<Point>& points,
   return Found{points[*best].offer, points[*best].shortfall, ranks[*best].second};
 }
 
-SplitSearch::Found SplitSearch::screen(const Score& score) {
-  return *climb(screened_, score, kLowest);
+SplitSearch::Found SplitSearch::screen(const Score& score, double floor) {
+  return *climb(screened_, score, floor);
 }
 
 std::optional<SplitSearch::Found> SplitSearch::settle(const Found& screened, const Score& score,

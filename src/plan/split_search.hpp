@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -26,12 +27,14 @@ class SplitSearch {
   /// `searched`. The menu must predict `lineup`.
   SplitSearch(const Menu& menu, Lineup lineup, const std::vector<Split>& starts);
 
-  /// The best by the model's quick path, which may be a split that is known or vetoed.
-  Found screen(const Score& score);
+  // In both searches, a split that scores less than `floor` leads nowhere.
+  static constexpr double kNoFloor = -std::numeric_limits<double>::infinity();
 
-  /// The best prediction near `screened` that a plan may use. Splits that score less than `floor`
-  /// lead nowhere.
-  std::optional<Found> settle(const Found& screened, const Score& score, double floor);
+  /// The best by the model's quick path, which may be a split that is known or vetoed.
+  Found screen(const Score& score, double floor = kNoFloor);
+
+  /// The best prediction near `screened` that a plan may use.
+  std::optional<Found> settle(const Found& screened, const Score& score, double floor = kNoFloor);
 
   [[nodiscard]] bool settled_before() const { return !predicted_.empty(); }
   /// The screened offers that are within the limits.

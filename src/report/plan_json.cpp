@@ -1,5 +1,7 @@
 #include "report/plan_json.hpp"
 
+#include "report/plan_predictions.hpp"
+
 namespace cowatt {
 namespace {
 
@@ -17,6 +19,8 @@ Json member_json(const Outcome& outcome, const OutcomeMetrics& metrics, std::siz
           {"rate_per_s", outcome.rates_per_s[i].mean},
           {"rate_ci_per_s", or_null(outcome.rates_per_s[i].ci)},
           {"progress", metrics.progress[i]},
+          {"p50_s", outcome.latencies.empty() ? Json() : Json(outcome.latencies[i].p50_s)},
+          {"p99_s", outcome.latencies.empty() ? Json() : Json(outcome.latencies[i].p99_s)},
           {"remainder", member.remainder},
           {"priority", member.priority},
           {"mps_share_pct", or_null(member.mps_share_pct)},
@@ -36,6 +40,13 @@ Json phases_json(const Plan& plan, const References& references,
   return phases;
 }
 
+Json predictions_json(const Predictions& predictions) {
+  return {{"phases", predictions.phases},
+          {"time_fraction", predictions.time_fraction},
+          {"energy_fraction", predictions.energy_fraction},
+          {"rate_ci_fraction", or_null(predictions.rate_ci_fraction)}};
+}
+
 Json per_workload_json(const PerWorkload& values) {
   return {{"all", or_null(values.all)}, {"named", values.named}};
 }
@@ -51,6 +62,7 @@ Json plan_json(const Plan& plan, const Plan& baseline, const References& referen
           {"energy_j", plan.energy_j()},
           {"origin", to_string(trials == Origin::simulated ? trials : Origin::predicted)},
           {"trials_origin", to_string(trials)},
+          {"predictions", predictions_json(predictions_in(plan))},
           {"gpu", references.begin()->second.configuration.gpu},
           {"metrics", std::move(metrics)},
           {"work", plan.work},
@@ -101,6 +113,7 @@ Json goal_json(const Goal& goal) {
   return {{"objective", to_string(goal.objective)},
           {"work_s", per_workload_json(goal.work_s)},
           {"max_slowdown", per_workload_json(goal.max_slowdown)},
+          {"max_p99_s", per_workload_json(goal.max_p99_s)},
           {"min_throughput", or_null(goal.min_throughput)}};
 }
 

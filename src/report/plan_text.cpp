@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "core/text.hpp"
+#include "plan/planner.hpp"
+#include "report/plan_predictions.hpp"
 #include "report/table.hpp"
 
 namespace cowatt {
@@ -23,6 +25,15 @@ std::string figure(double value) {
 }
 
 std::string factor(double value) { return fmt::format("{:.2f}×", value); }
+
+/// Three significant digits, in the unit that suits them.
+std::string duration(double seconds) {
+  return seconds >= 0.9995      ? fmt::format("{:.3g} s", seconds)
+         : seconds >= 0.9995e-3 ? fmt::format("{:.3g} ms", 1e3 * seconds)
+                                : fmt::format("{:.3g} µs", 1e6 * seconds);
+}
+
+bool has_latencies(const Outcome& outcome) { return !outcome.latencies.empty(); }
 
 /// The mechanism, then whatever else sets the outcome apart, a line each.
 std::vector<std::string> mechanism_lines(const Outcome& outcome, const References& references) {
@@ -70,21 +81,20 @@ std::string sms_cell(const Member& member, Mechanism mechanism) {
 }
 
 TextTable outcome_table(std::vector<TextTable::Column> leading,
-                        const std::vector<TextTable::Column>& trailing) {
-  leading.insert(leading.end(), {{"Run together"},
-                                 {"SMs", kRight},
-                                 {"Progress", kRight},
-                                 {"Mechanism"},
-                                 {"Power", kRight},
-                                 {"STP", kRight},
-                                 {"Energy", kRight}});
+                        const std::vector<TextTable::Column>& trailing, bool latencies) {
+  leading.insert(leading.end(), {{"Run together"}, {"SMs", kRight}, {"Progress", kRight}});
+  if (latencies) {
+    leading.insert(leading.end(), {{"p50", kRight}, {"p99", kRight}});
+  }
+  leading.insert(leading.end(),
+                 {{"Mechanism"}, {"Power", kRight}, {"STP", kRight}, {"Energy", kRight}});
   leading.insert(leading.end(), trailing.begin(), trailing.end());
   return TextTable(std::move(leading));
 }
 
 void add_outcome(TextTable& table, const Outcome& outcome, const References& references,
-                 const std::vector<std::string>& leading,
-                 const std::vector<std::string>& trailing) {
+                 const std::vector<std::string>& leading, const std::vector<std::string>& trailing,
+                 bool latencies) {
   const std::vector<Member>& members = outcome.configuration.members;
   const OutcomeMetrics metrics = metrics_of(outcome, references);
   const std::vector<std::string> mechanism = mechanism_lines(outcome, references);
@@ -94,9 +104,12 @@ void add_outcome(TextTable& table, const Outcome& outcome, const References& ref
       row.insert(row.end(),
                  {member_cell(members[i]), sms_cell(members[i], outcome.configuration.mechanism),
                   fmt::format("{:.0f}%", 100 * metrics.progress[i])});
-    } else {
-      row.resize(row.size() + 3);
     }
+    if (i < outcome.latencies.size()) {
+      row.insert(row.end(),
+                 {duration(outcome.latencies[i].p50_s), duration(outcome.latencies[i].p99_s)});
+    }
+    row.resize(leading.size() + (latencies ? 5 : 3));
     row.push_back(i < mechanism.size() ? mechanism[i] : "");
     if (i == 0) {
       row.insert(row.end(),
@@ -163,6 +176,12 @@ std::string describe(const Goal& goal) {
     parts.push_back(fmt::format("at least {}× throughput", *goal.min_throughput));
   }
   describe_limits(goal.max_slowdown, parts);
+  if (goal.max_p99_s.all) {
+    parts.push_back("p99 at most " + duration(*goal.max_p99_s.all));
+  }
+  for (const auto& [workload, limit_s] : goal.max_p99_s.named) {
+    parts.push_back(fmt::format("p99 of {} at most {}", printable(workload), duration(limit_s)));
+  }
   return join(parts, ", ");
 }
 
@@ -198,26 +217,56 @@ std::string saving_split_line(const Comparison& comparison) {
       100 * std::abs(comparison.saving->rest));
 }
 
+std::string predictions_line(const Plan& plan) {
+  const Predictions predictions = predictions_in(plan);
+  if (predictions.phases == 0) {
+    return {};
+  }
+  std::string line = fmt::format(
+      "Predicted, never tried: {} of {}, with {:.0f}% of the time and {:.0f}% of the energy.\n",
+      predictions.phases, count_of(plan.phases.size(), "phase"), 100 * predictions.time_fraction,
+      100 * predictions.energy_fraction);
+  if (predictions.rate_ci_fraction) {
+    line += fmt::format("Their rates are uncertain by ±{:.0f}% on average (95% interval).\n",
+                        100 * *predictions.rate_ci_fraction);
+  }
+  return line;
+}
+
+std::string unconfirmed_p99_line(const Plan& plan, const Goal& goal) {
+  const std::vector<std::string> workloads = unconfirmed_p99(plan, goal);
+  if (workloads.empty()) {
+    return {};
+  }
+  return fmt::format(
+      "The p99 limit is unconfirmed for {}: where a phase shows no p99, only the mean time\nof an "
+      "iteration is known to be within it.\n",
+      printable(join(workloads, ", ")));
+}
+
 std::string phases_table(const Plan& plan, const References& references) {
-  TextTable table = outcome_table({{"Phase", kRight}, {"Seconds", kRight}}, {});
+  const bool latencies = std::ranges::any_of(plan.phases, has_latencies, &Phase::outcome);
+  TextTable table = outcome_table({{"Phase", kRight}, {"Seconds", kRight}}, {}, latencies);
   for (std::size_t k = 0; k < plan.phases.size(); ++k) {
     const double seconds = plan.phases[k].seconds;
     add_outcome(table, plan.phases[k].outcome, references,
                 {std::to_string(k + 1),
                  seconds < 0.001 ? fmt::format("{:.1g}", seconds) : fmt::format("{:.3f}", seconds)},
-                {});
+                {}, latencies);
   }
   return table.text();
 }
 
 std::string groups_table(std::span<const Outcome> groups, const References& references) {
-  TextTable table =
-      outcome_table({{"Rank", kRight}}, {{"EDP", kRight}, {"ANTT", kRight}, {"Fairness", kRight}});
+  const bool latencies = std::ranges::any_of(groups, has_latencies);
+  TextTable table = outcome_table(
+      {{"Rank", kRight}}, {{"EDP", kRight}, {"ANTT", kRight}, {"Fairness", kRight}}, latencies);
   for (std::size_t k = 0; k < groups.size(); ++k) {
     const OutcomeMetrics metrics = metrics_of(groups[k], references);
     add_outcome(table, groups[k], references, {std::to_string(k + 1)},
                 {factor(metrics.comparison.edp_ratio), fmt::format("{:.2f}", metrics.antt),
-                 fmt::format("{:.2f}", metrics.fairness)});
+                 fmt::format("{:.2f}", metrics.fairness)},
+                latencies);
   }
   return table.text();
 }

@@ -36,7 +36,13 @@ struct NamedTotals {
 /// A line on how much of the saving is idle power paid once. Empty if `comparison` has no split.
 [[nodiscard]] std::string saving_split_line(const Comparison& comparison);
 
-/// The phases in order, with a line for each member.
+/// Lines on how much of `plan` was predicted and not tried. Empty if none of it was.
+[[nodiscard]] std::string predictions_line(const Plan& plan);
+
+/// Lines on the limits on p99 that no recorded latency bears out. Empty if there are none.
+[[nodiscard]] std::string unconfirmed_p99_line(const Plan& plan, const Goal& goal);
+
+/// The phases in order, with a line for each member, and its p50 and p99 where they are known.
 [[nodiscard]] std::string phases_table(const Plan& plan, const References& references);
 
 /// The same for outcomes that have no duration, with their fairness.

@@ -14,10 +14,11 @@ namespace {
 // Counts bound the search, so that it ends the same on every machine.
 constexpr int kMostRounds = 40;
 constexpr int kMostSampledRounds = 14;
+constexpr int kFruitlessSamples = 3;
 constexpr int kLatencyOrders = 3;
 constexpr int kRoundsPerOrder = 3;
 /// Predictions that the program holds on to, per workload and besides.
-constexpr std::size_t kKeptPerWorkload = 4;
+constexpr std::size_t kKeptPerWorkload = 3;
 constexpr std::size_t kKeptBesides = 200;
 
 class Generator {
@@ -98,6 +99,7 @@ class Generator {
 
   Plan improve(Tariff tariff, int most_rounds, Aim aim) {
     const auto largest = static_cast<std::size_t>(menu_.scope().largest_group);
+    int fruitless = 0;
     for (int round = 0;; ++round) {
       std::vector<const Outcome*> candidates;
       std::vector<double> costs;
@@ -129,7 +131,8 @@ class Generator {
       // Larger groups are dear to search, so they wait until pairs have set the prices roughly.
       const std::size_t size = std::min(largest, std::max<std::size_t>(2, ++searches_));
       const std::vector<Column> columns = pricing_.columns(priced, groups_of(plan), size);
-      if (columns.empty() && size == largest && !pricing_.samples(largest)) {
+      fruitless = columns.empty() && size == largest ? fruitless + 1 : 0;
+      if (fruitless == (pricing_.samples(largest) ? kFruitlessSamples : 1)) {
         return plan;
       }
       prune(priced, optimum);
