@@ -14,9 +14,10 @@ constexpr std::size_t kFewSplits = 32;
 constexpr std::size_t kNewcomers = 12;
 /// A column must beat its cost by this much to be worth another round.
 constexpr double kWorthwhile = 1.0005;
-/// A climb starts only from a split that may have this merit. A sampled lineup inherits its split
-/// from a good group, so little is left to gain.
-constexpr double kStart = 0.94;
+/// With more leads than `kFewLeads`, a climb starts only from a split that may have this merit. A
+/// sampled lineup inherits its split from a good group, so little is left to gain.
+constexpr std::size_t kFewLeads = 200;
+constexpr double kStart = 0.97;
 constexpr double kSampledStart = 1.01;
 /// Sampled lineups below this merit are given up.
 constexpr double kHopeless = 0.97;
@@ -211,14 +212,14 @@ std::vector<Column> Pricing::columns(const Tariff& tariff, std::span<const Colum
       Lineup lineup;
       follow_all(lineup, size);
     }
+    const double start = sampled ? kSampledStart : leads.size() > kFewLeads ? kStart : 0;
     Ranked promising;
     for (auto lead = leads.begin(); lead != leads.end();) {
       const Lineup& lineup = lead->first.first;
       SplitSearch& search = lead->second;
       const Score merit = [&](const Offer& offer) { return tariff.merit(lineup, offer); };
       const double slack = margin(menu_.scope(), lead->first.second);
-      const SplitSearch::Found quick =
-          search.screen(merit, (sampled ? kSampledStart : kStart) / (1 + slack));
+      const SplitSearch::Found quick = search.screen(merit, start / (1 + slack));
       double best = quick.score;
       if (quick.shortfall > 0 ? quick.shortfall < slack
                               : search.settled_before() || quick.score * (1 + slack) > 1) {
