@@ -17,6 +17,7 @@ constexpr int kMostSampledRounds = 14;
 constexpr int kFruitlessSamples = 3;
 constexpr int kLatencyOrders = 3;
 constexpr int kRoundsPerOrder = 3;
+constexpr std::size_t kMostWorkloadsMatchedFirst = 200;
 /// Predictions that the program holds on to, per workload and besides.
 constexpr std::size_t kKeptPerWorkload = 3;
 constexpr std::size_t kKeptBesides = 200;
@@ -148,7 +149,15 @@ class Generator {
   /// Once the order of finishing is fixed, latency is a linear cost too (see `least_latency`).
   Plan lower_latency(Plan plan) {
     const References& references = menu_.references();
-    Plan best = plan = order_phases(std::move(plan), references);
+    plan = order_phases(std::move(plan), references);
+    // Pairs that finish together are often a better start than the fastest plan.
+    if (!limit_s_ && menu_.size() <= kMostWorkloadsMatchedFirst) {
+      Plan matched = plan_matching(menu_).plan;
+      if (latency_of(matched, references) < latency_of(plan, references)) {
+        plan = std::move(matched);
+      }
+    }
+    Plan best = plan;
     for (int attempt = 0; attempt < kLatencyOrders; ++attempt) {
       std::vector<std::pair<double, std::size_t>> last_first;
       for (const auto& [workload, done_s] : completion_times_s(plan)) {
