@@ -45,6 +45,8 @@ cowatt_layer(placement USES core)
 cowatt_layer(plan USES model sharing)
 cowatt_layer(study USES exec store plan)
 cowatt_layer(report USES placement study NEEDS nlohmann_json::nlohmann_json)
+include("${PROJECT_SOURCE_DIR}/cmake/Web.cmake")
+cowatt_embed_web_files(cowatt_report "${CMAKE_CURRENT_SOURCE_DIR}/report/html/web")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cowatt ${cli_sources})

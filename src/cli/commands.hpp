@@ -9,6 +9,7 @@ void add_study(CLI::App& app);
 void add_plan(CLI::App& app);
 void add_place(CLI::App& app);
 void add_predict(CLI::App& app);
+void add_report(CLI::App& app);
 void add_doctor(CLI::App& app);
 void add_workloads(CLI::App& app);
 void add_export(CLI::App& app);

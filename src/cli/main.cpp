@@ -22,8 +22,8 @@ void run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   for (const auto add :
        {cowatt::cli::add_study, cowatt::cli::add_plan, cowatt::cli::add_place,
-        cowatt::cli::add_predict, cowatt::cli::add_doctor, cowatt::cli::add_workloads,
-        cowatt::cli::add_export, cowatt::cli::add_import}) {
+        cowatt::cli::add_predict, cowatt::cli::add_report, cowatt::cli::add_doctor,
+        cowatt::cli::add_workloads, cowatt::cli::add_export, cowatt::cli::add_import}) {
     add(app);
   }
   app.footer("Example:\n  cowatt study triad nbody    what do these two save by sharing the GPU?");
