@@ -80,17 +80,19 @@ bool at_power_limit(std::span<const double> blocks_w, const Observations& seen,
   return limit_w && std::ranges::max(blocks_w) >= (flagged ? 0.85 : 0.98) * *limit_w;
 }
 
-/// Whether a window of `seconds` may end.
-bool long_enough(double seconds, bool precise, bool limited, const WindowRules& rules) {
-  const double met_s = seconds + kSlackS;
+/// Whether a window that has the blocks between `edges_s` may end.
+bool long_enough(std::span<const double> edges_s, bool precise, bool limited,
+                 const WindowRules& rules) {
+  const auto met_s = [&](std::size_t back) {
+    return edges_s[edges_s.size() - back] - edges_s.front() + kSlackS;
+  };
   if (!limited) {
-    return met_s >= rules.least_s && (precise || met_s >= rules.most_s);
+    return met_s(1) >= rules.least_s && (precise || met_s(1) >= rules.most_s);
   }
-  // A block can be longer than one step, so a cycle's end may be overshot a little.
-  const bool whole = met_s >= kPowerCycleS && std::fmod(met_s, kPowerCycleS) < 4 * kSlackS;
-  const bool overdue = met_s >= rules.most_s + 2 * kPowerCycleS;
-  return overdue || (whole && met_s >= rules.least_s &&
-                     (precise || seconds + kPowerCycleS > rules.most_s + kSlackS));
+  // The last block must be the one that completes a cycle. It overshoots if a step was missed.
+  const double cycles_s = std::floor(met_s(1) / kPowerCycleS) * kPowerCycleS;
+  return met_s(2) < cycles_s && cycles_s + kSlackS >= rules.least_s &&
+         (precise || cycles_s + kPowerCycleS > rules.most_s + kSlackS);
 }
 
 }  // namespace
@@ -130,7 +132,7 @@ Window measure_window(EnergyMeter& meter, const WindowRules& rules, const Window
     window.observations = summarise(readings);
     const bool precise = watch(window.edges_s) && window.power_w.within(rules.precision);
     enough = marks.size() > 2 &&
-             long_enough(window.seconds(), precise,
+             long_enough(window.edges_s, precise,
                          at_power_limit(blocks_w, window.observations, limit_w), rules);
   }
   if (counting_since_s && marks.back().time_s - *counting_since_s >= kCountingS) {
