@@ -88,6 +88,15 @@ Trials without(Trials trials, bool counters, bool declared) {
   return trials;
 }
 
+/// As a table with only the required columns and `sms` gives them.
+Trials bare(Trials trials) {
+  for (Trial& trial : trials = without(std::move(trials), true, true)) {
+    trial.observations = {};
+    trial.environment = {};
+  }
+  return trials;
+}
+
 void leave_each_out(const Trials& trials) {
   const Trials solos = where(trials, solo);
   std::map<std::string, Errors> rows;
@@ -101,6 +110,7 @@ void leave_each_out(const Trials& trials) {
     const Model taught(others, constants);
     const Model no_counters(without(solos, true, false), constants);
     const Model rates_only(without(solos, true, true), constants);
+    const Model no_clocks(bare(solos), constants);
     for (const Trial& trial : where(trials, has_it)) {
       const Configuration& group = trial.configuration;
       const bool green = partitions(group.mechanism);
@@ -111,6 +121,7 @@ void leave_each_out(const Trials& trials) {
         rows[kind + "solo curves, no model"].add(trial, from_solo_curves(plain, group));
         rows[kind + "no counters"].add(trial, no_counters.predict(group));
         rows[kind + "no counters or declared bytes"].add(trial, rates_only.predict(group));
+        rows[kind + "SMs, rates and power only"].add(trial, no_clocks.predict(group));
         rows[fmt::format("green: from solo trials, groups of {}", group.members.size())].add(
             trial, plain.predict(group));
         rows["without " + profile.workload].add(trial, plain.predict(group));

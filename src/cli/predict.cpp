@@ -35,6 +35,12 @@ struct Oracle {
              !at_default_clocks(trial.configuration);
     });
     references = find_references(average_repeats(trials));
+    if (!model.card().limit_found) {
+      std::cerr << fmt::format(
+          "warning: the trials show no power limit, so {:.0f} W is assumed; give it in a column "
+          "enforced_power_limit_w\n",
+          model.card().limit_w);
+    }
   }
 
   [[nodiscard]] Forecast forecast(const Configuration& configuration) const {
@@ -86,11 +92,11 @@ void predict_table(const Options& options) {
   Json predictions = Json::array();
   for (Trial& trial : wanted.trials) {
     const std::string gpu = trial.configuration.gpu;
-    if (!oracles.contains(gpu)) {
-      oracles.emplace(gpu, Oracle(options.source.load_all(gpu)));
-    }
-    const Oracle& oracle = oracles.at(gpu);
     try {
+      if (!oracles.contains(gpu)) {
+        oracles.emplace(gpu, Oracle(options.source.load_all(gpu)));
+      }
+      const Oracle& oracle = oracles.at(gpu);
       fit_to(oracle.model.card(), trial, wanted.has_remainders);
       const Forecast forecast = oracle.forecast(trial.configuration);
       fill_in(trial, forecast);

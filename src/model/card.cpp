@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 #include <numeric>
+#include <set>
 #include <vector>
 
 #include "core/statistics.hpp"
@@ -62,24 +63,36 @@ SmLayout infer_layout(std::span<const Trial* const> trials) {
   return layout;
 }
 
-double infer_limit_w(std::span<const Trial* const> trials, const Card& card) {
-  std::vector<double> held_w;
-  std::optional<double> stated_w;
-  double most_w = 0;
+/// The limit that the trials state, or else the power at which they lowered the clock or level off.
+std::optional<double> find_limit_w(std::span<const Trial* const> trials, const Card& card,
+                                   double most_w) {
+  constexpr double kHeldPart = 0.995;
+  constexpr std::size_t kLeastOnPlateau = 3;
+  std::vector<double> slowed_w;
+  std::vector<double> level_w;
+  std::set<std::vector<Member>> on_plateau;
   for (const Trial* trial : trials) {
-    most_w = std::max(most_w, trial->power_w);
-    stated_w = stated_w ? stated_w : trial->environment.enforced_power_limit_w;
-  }
-  for (const Trial* trial : trials) {
-    if (card.clock(*trial) < kLoweredClock && trial->power_w > 0.9 * stated_w.value_or(most_w)) {
-      held_w.push_back(trial->power_w);
+    if (const auto stated_w = trial->environment.enforced_power_limit_w; stated_w > 0) {
+      return *stated_w * kHeldPart;
+    }
+    if (card.clock(*trial) < kLoweredClock && trial->power_w > 0.9 * most_w) {
+      slowed_w.push_back(trial->power_w);
+    }
+    if (trial->power_w > 0.98 * most_w) {
+      level_w.push_back(trial->power_w);
+      on_plateau.insert(trial->configuration.members);
     }
   }
-  if (stated_w) {
-    return *stated_w * 0.995;
+  if (!slowed_w.empty()) {
+    return median(slowed_w);
   }
-  // With no sign of a limit, the card is taken to have some room above what it has shown.
-  return held_w.empty() ? 1.25 * most_w : median(held_w);
+  // One workload levels off by itself when DRAM is full, so that alone is no sign.
+  const bool several =
+      on_plateau.begin()->front().workload != on_plateau.rbegin()->front().workload;
+  if (!card.top_mhz && several && on_plateau.size() >= kLeastOnPlateau) {
+    return median(level_w);
+  }
+  return std::nullopt;
 }
 
 /// Each workload's two smallest partitions point at the power with no SMs at all.
@@ -140,7 +153,10 @@ Card describe_card(std::span<const Trial* const> trials) {
       curves[members.front().workload][card.share(members.front().sms)] = trial;
     }
   }
-  card.limit_w = infer_limit_w(trials, card);
+  const double most_w = std::ranges::max(trials, {}, &Trial::power_w)->power_w;
+  const std::optional<double> limit_w = find_limit_w(trials, card, most_w);
+  card.limit_found = limit_w.has_value();
+  card.limit_w = limit_w.value_or(1.25 * most_w);
   card.base_w = infer_base_w(curves, card);
   card.peak_bytes_per_s = infer_peak_bytes_per_s(curves);
   return card;

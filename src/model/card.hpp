@@ -19,6 +19,8 @@ struct Card {
   std::optional<double> top_mhz;
   /// The mean power that it holds when it lowers its clock.
   double limit_w = 0;
+  /// If the trials show no limit, it is guessed to lie a quarter above their highest power.
+  bool limit_found = false;
   /// What it draws with no SM at work.
   double base_w = 0;
   /// The most that DRAM can deliver, by the counter and by declared bytes.

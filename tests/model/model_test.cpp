@@ -207,6 +207,19 @@ RC_GTEST_PROP(Model, AnySoloTrialsGiveFinitePositivePredictions, ()) {
   }
 }
 
+TEST(Card, FindsThePowerLimitFromLoweredClocksOrFromAPlateau) {
+  Trials solos = recorded(1, 1);
+  for (const bool clocks : {true, false}) {
+    for (Trial& trial : solos) {
+      trial.environment = {};
+      trial.observations.core_mhz = clocks ? trial.observations.core_mhz : std::nullopt;
+    }
+    EXPECT_NEAR(Physics(solos).card().limit_w, 700, 5);
+  }
+  std::erase_if(solos, [](const Trial& trial) { return !trial.configuration.find("triad"); });
+  EXPECT_FALSE(Physics(solos).card().limit_found);
+}
+
 TEST(Card, OffersOnlySplitsThatTheRecordedCardHas) {
   const SmLayout layout = Physics(recorded(1, 3)).card().gpu.sms;
   EXPECT_EQ(layout.total, 132);
