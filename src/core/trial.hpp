@@ -103,6 +103,8 @@ struct Trial {
   Status status = Status::valid;
   /// The step of a study that asked for it, such as "profile" or "confirm".
   std::string stage;
+  /// Identifies the workloads and goal of that study, whose budget it counts against.
+  std::string study;
   /// ISO 8601, UTC.
   std::string started_at;
   /// Warnings, or why the trial is void.

@@ -195,6 +195,27 @@ void check_clocks_agree(Selection& selection) {
   }
 }
 
+/// So do different splits in a table that lacks the SM counts.
+void check_splits_agree(Selection& selection) {
+  constexpr double kWidestSpread = 1.25;
+  std::map<Configuration, std::set<double>> rates_per_s;
+  for (const Trial& trial : selection.trials) {
+    const Configuration& configuration = trial.configuration;
+    if (configuration.mechanism == Mechanism::green && configuration.members.front().sms == 0) {
+      rates_per_s[configuration].insert(trial.results.front().rate_per_s);
+    }
+  }
+  for (const auto& [configuration, rates] : rates_per_s) {
+    if (*rates.rbegin() > kWidestSpread * *rates.begin()) {
+      selection.warnings.push_back(fmt::format(
+          "trials of {} have rates from {:.4g} to {:.4g} but are averaged as repeats; if their "
+          "splits differ, give them in an sms column",
+          printable(describe(configuration)), *rates.begin(), *rates.rbegin()));
+      return;
+    }
+  }
+}
+
 /// A workload that was asked for must not vanish from the plan along with its trials.
 void account_for(const std::vector<std::string>& workloads, bool required, Selection& selection) {
   const std::vector<std::string> left = workloads_in(selection.trials);
@@ -237,6 +258,7 @@ Selection select_trials(std::vector<Trial> trials, const TrialFilter& filter) {
   keep_newest_versions(trials, selection.warnings, &MemberResult::source_hash, "the source hash");
   selection.trials = confirmed(std::move(trials));
   check_clocks_agree(selection);
+  check_splits_agree(selection);
   const bool named = !filter.workloads.empty();
   account_for(named ? filter.workloads : expected, named, selection);
   return selection;

@@ -20,12 +20,26 @@ std::string with_interval(const Estimate& figure, int decimals) {
   return figure.ci ? fmt::format("{} ±{:.{}f}", mean, *figure.ci, decimals) : mean;
 }
 
-std::string verdict(const Proof& proof) {
-  if (!shares_gpu(proof.plan.plan)) {
-    // Two runs of one and the same plan differ a little, which is no saving.
-    return headline(totals_of(proof.plan.plan), totals_of(proof.baseline.plan), false);
+bool same_configurations(const Plan& a, const Plan& b) {
+  const auto configuration = [](const Phase& phase) { return phase.outcome.configuration; };
+  return std::ranges::is_permutation(a.phases, b.phases, {}, configuration, configuration);
+}
+
+std::string verdict(const StudyResult& result) {
+  const Solution& solution = result.decision->solution;
+  if (result.group_trials == 0 && result.workloads.size() > 1) {
+    return "No group was tried, so each workload runs alone.";
   }
-  return headline(proof.plan.totals(), proof.baseline.totals());
+  // Two runs of one and the same plan differ a little, which is no saving.
+  const bool ran = result.proof && !same_configurations(solution.plan, solution.baseline);
+  std::string text = headline(ran ? result.proof->plan.totals() : totals_of(solution.plan),
+                              ran ? result.proof->baseline.totals() : totals_of(solution.baseline),
+                              shares_gpu(solution.plan));
+  if (result.strategy == "optimal" && result.partition == Partition::searched) {
+    return text;
+  }
+  return fmt::format("With --strategy {} and --partition {}:\n{}", result.strategy,
+                     to_string(result.partition), text);
 }
 
 /// 1 for the contender that has the least of `figure`, and so on.
@@ -147,15 +161,14 @@ std::string study_text(const StudyResult& result) {
     text += fmt::format("No plan reaches {:g}× throughput, so this is the fastest one.\n",
                         *result.goal.min_throughput);
   }
-  text +=
-      result.proof ? verdict(*result.proof) : headline(totals_of(plan), baseline, shares_gpu(plan));
+  text += verdict(result);
   text += fmt::format("\n{}\n\nGPU:   {} ({})\nGoal:  {}\n\n", provenance(result),
                       printable(result.gpu.name), basis(result), describe(result.goal));
   text += phases_table(plan, result.decision->references) + '\n';
   text += result.proof
               ? proof_text(*result.proof, result)
               : totals_table(std::array{NamedTotals{"This plan", totals_of(plan)}}, baseline);
-  text += '\n';
+  text += unconfirmed_p99_line(plan, result.goal) + '\n';
   text += phases_legend();
   if (result.proof && result.proof->plan.runs.size() > 1) {
     text += "± is a 95% interval across the runs. The phases' figures are from their trials.\n";

@@ -175,6 +175,7 @@ constexpr std::array kColumns{
     column<&Environment::enforced_power_limit_w>("enforced_power_limit_w"),
     column<&Environment::cowatt_version>("cowatt_version"),
     column<&Trial::stage>("stage"),
+    column<&Trial::study>("study"),
     column<&Trial::started_at>("started_at"),
     column<&Trial::note>("note"),
 };

@@ -46,6 +46,7 @@ CREATE TABLE trials (
   enforced_power_limit_w REAL,
   cowatt_version TEXT,
   stage TEXT,
+  study TEXT,
   started_at TEXT,
   note TEXT
 );

@@ -12,6 +12,8 @@ namespace {
 constexpr double kOptimism = 0.2;
 /// A search ends when its hopes would lower the objective by less than this.
 constexpr double kLeastGain = 0.005;
+/// A plan aims this much above `Goal::min_throughput`, so that its runs reach that too.
+constexpr double kSpeedMargin = 0.01;
 
 double cost(const Decision& decision, Objective objective) {
   const Plan& plan = decision.solution.plan;
@@ -39,14 +41,18 @@ Decision decide(std::vector<Outcome> outcomes, const Question& question, const M
     return plan_with(question.strategy, question.partition, decision.outcomes, decision.references,
                      model, goal, scope);
   };
+  Goal goal = question.goal;
   try {
-    decision.solution = plan_for(question.goal);
+    if (goal.min_throughput > 1) {
+      *goal.min_throughput *= 1 + kSpeedMargin;
+    }
+    decision.solution = plan_for(goal);
   } catch (const Unreachable&) {
-    Goal fastest = question.goal;
-    fastest.objective = Objective::throughput;
-    fastest.min_throughput.reset();
-    decision.solution = plan_for(fastest);
-    decision.goal_met = false;
+    goal.objective = Objective::throughput;
+    goal.min_throughput.reset();
+    const Solution& fastest = decision.solution = plan_for(goal);
+    decision.goal_met =
+        fast_enough(fastest.plan.time_s(), fastest.baseline.time_s(), question.goal);
   }
   return decision;
 }

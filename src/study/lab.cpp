@@ -4,10 +4,30 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "exec/trial_runner.hpp"
 #include "sharing/solo.hpp"
 
 namespace cowatt {
+namespace {
+
+/// Changes with whatever would send a search elsewhere, but not with how long it may take.
+std::string identify(const Rig& rig, const StudyOptions& options) {
+  const Goal& goal = options.goal;
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {}", to_string(goal.objective),
+                  goal.min_throughput.value_or(0), options.strategy, to_string(options.partition),
+                  options.streams, options.green, options.largest_group);
+  for (const std::string& name : std::set(rig.names().begin(), rig.names().end())) {
+    text += fmt::format("\n{} {} {} {} {}", name, rig.workload(name).source_hash,
+                        goal.work_s.of(name).value_or(1), goal.max_slowdown.of(name).value_or(0),
+                        goal.max_p99_s.of(name).value_or(0));
+  }
+  // The letter keeps a spreadsheet from reading it as a number.
+  return 's' + fingerprint(text);
+}
+
+}  // namespace
 
 Lab::Lab(Rig& given_rig, Store& store, const StudyOptions& given_options,
          const StudyListener& listener)
@@ -16,6 +36,7 @@ Lab::Lab(Rig& given_rig, Store& store, const StudyOptions& given_options,
       logbook(store, rig, options.window, options.fresh),
       pacer(rig.gpu().clock(), options, listener),
       random(options.seed + logbook.reused()),
+      id(identify(rig, options)),
       listener_(listener) {}
 
 WindowRules Lab::rules_for(std::string_view stage) const {
@@ -82,6 +103,7 @@ void Lab::measure(std::vector<Configuration> configurations, std::string_view st
     pacer.begin(stage, describe(configuration), cost_s(stage));
     Trial trial = run_trial(rig, configuration, rules_for(stage));
     trial.stage = stage;
+    trial.study = id;
     logbook.add(trial);
     judge(trial);
   }

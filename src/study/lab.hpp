@@ -43,6 +43,8 @@ class Lab {
   Logbook logbook;
   Pacer pacer;
   std::mt19937_64 random;
+  /// The `Trial::study` of its trials, the same when it is resumed.
+  std::string id;
 
  private:
   [[nodiscard]] WindowRules rules_for(std::string_view stage) const;

@@ -102,6 +102,13 @@ void Logbook::remember(const Trial& trial) {
   }
 }
 
+void Logbook::keep_groups(std::span<const Configuration> configurations) {
+  const std::set<Configuration> kept(configurations.begin(), configurations.end());
+  reused_ -= std::erase_if(trials_, [&](const Trial& trial) {
+    return trial.results.size() > 1 && !kept.contains(trial.configuration);
+  });
+}
+
 void Logbook::close() { store_.finish_fresh(key_); }
 
 bool Logbook::settled(const Configuration& configuration) const {
@@ -127,9 +134,5 @@ std::vector<Trial> Logbook::usable(bool confirming) const {
 std::vector<Outcome> Logbook::surveyed() const { return average_repeats(usable(false)); }
 
 std::vector<Outcome> Logbook::confirmed() const { return average_repeats(usable(true)); }
-
-std::size_t Logbook::count(std::string_view stage) const {
-  return std::ranges::count(trials_, stage, &Trial::stage);
-}
 
 }  // namespace cowatt

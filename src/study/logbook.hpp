@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,8 @@ class Logbook {
 
   /// Commits `trial` to the store.
   void add(const Trial& trial);
+  /// Sets aside the stored trials of groups other than `configurations`.
+  void keep_groups(std::span<const Configuration> configurations);
   /// Call when the study has ended, so that the next one with `fresh` starts anew.
   void close();
 
@@ -51,7 +54,6 @@ class Logbook {
 
   [[nodiscard]] const std::vector<Trial>& trials() const { return trials_; }
   [[nodiscard]] std::size_t reused() const { return reused_; }
-  [[nodiscard]] std::size_t count(std::string_view stage) const;
 
  private:
   void remember(const Trial& trial);

@@ -24,14 +24,25 @@ std::size_t left_of(std::size_t allowed, std::size_t used) {
   return allowed - std::min(allowed, used);
 }
 
+/// How many of this study's own trials pass `test`. Those made for other goals cost it nothing.
+template <typename Test>
+std::size_t count_own(const Lab& lab, Test test) {
+  return std::ranges::count_if(lab.logbook.trials(), [&](const Trial& trial) {
+    return trial.study == lab.id && test(trial);
+  });
+}
+
+std::size_t spent_on(const Lab& lab, std::string_view stage) {
+  return count_own(lab, [&](const Trial& trial) { return trial.stage == stage; });
+}
+
 /// How many more trials `--budget` allows.
 std::size_t affordable(const Lab& lab) {
   const Budget& budget = lab.options.budget;
   std::size_t trials = 0;
   double seconds = 0;
   for (const Trial& trial : lab.logbook.trials()) {
-    if (trial.stage != stage::kProfile && trial.stage != stage::kGroups &&
-        trial.stage != stage::kConfirm) {
+    if (trial.study == lab.id && (trial.stage == stage::kSearch || trial.stage == stage::kRivals)) {
       ++trials;
       seconds += trial.warmup_s.value_or(0) + trial.window_s.value_or(0);
     }
@@ -45,7 +56,7 @@ std::size_t affordable(const Lab& lab) {
 }
 
 std::size_t larger_groups_left(const Lab& lab) {
-  const auto tried = std::ranges::count_if(lab.logbook.trials(), [](const Trial& trial) {
+  const auto tried = count_own(lab, [](const Trial& trial) {
     return trial.results.size() > 2 && trial.stage != stage::kConfirm;
   });
   return left_of(lab.options.group_trials, tried);
@@ -88,7 +99,7 @@ bool has_parent_among(const std::set<Group>& parents, const Group& group) {
 /// Searches until nothing is worth trying, or `stage` has `most` trials.
 void search(Lab& lab, std::string_view stage, std::size_t most, const Question& question) {
   while (true) {
-    std::size_t left = std::min(affordable(lab), left_of(most, lab.logbook.count(stage)));
+    std::size_t left = std::min(affordable(lab), left_of(most, spent_on(lab, stage)));
     std::size_t larger_left = larger_groups_left(lab);
     if (left == 0) {
       return;
@@ -166,8 +177,7 @@ void forecast_search(Lab& lab) {
   const std::size_t workloads = lab.rig.names().size();
   std::size_t left = affordable(lab);
   const auto expect = [&](std::string_view stage, std::size_t most, std::size_t usual) {
-    const std::size_t trials =
-        std::min(left, left_of(std::min(most, usual), lab.logbook.count(stage)));
+    const std::size_t trials = std::min(left, left_of(std::min(most, usual), spent_on(lab, stage)));
     lab.pacer.expect(stage, lab.cost_s(stage, trials));
     left -= trials;
   };

@@ -71,6 +71,10 @@ void forecast(Lab& lab, std::size_t profile_trials, std::size_t group_trials) {
 
 void conduct(Lab& lab, StudyResult& result) {
   const Survey survey = design_survey(lab.rig.info(), lab.rig.names(), lab.options);
+  if (!lab.options.given_splits.empty()) {
+    lab.logbook.keep_groups(survey.groups);
+  }
+  announce_reuse(lab);
   for (const std::string& rounding : survey.roundings) {
     lab.warn(rounding);
   }
@@ -134,7 +138,6 @@ StudyResult run_study(Rig& rig, Store& store, StudyOptions options, const StudyL
     lab.warn("only streams are tried, as there are no green contexts: " + rig.info().sms.why_none);
   }
   warn_about_the_machine(lab);
-  announce_reuse(lab);
 
   StudyResult result{.gpu = rig.info(),
                      .energy_source = rig.meter().source(),

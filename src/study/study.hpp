@@ -15,7 +15,7 @@ struct StudyResult {
   GpuInfo gpu;
   EnergySource energy_source = EnergySource::unknown;
   Goal goal;
-  std::string strategy;
+  std::string strategy = "optimal";
   Partition partition = Partition::searched;
   std::vector<std::string> workloads;
   /// The valid trials that it rests on, and how many of those were in the store already.

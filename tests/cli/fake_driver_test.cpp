@@ -66,7 +66,7 @@ TEST_F(CommandOnFakeDriver, AStudyIsMeasuredAndReusedUnderTheSamePowerLimitOnly)
   EXPECT_EQ(stored().front().environment.enforced_power_limit_w, 700);
 
   EXPECT_EQ(json::parse(study("", "--runs 0").out).at("reused_trials"), result.at("trials"));
-  EXPECT_EQ(json::parse(study("limit_w=500", "--time-limit 1").out).at("reused_trials"), 0);
+  EXPECT_EQ(json::parse(study("limit_w=500", "--runs 0").out).at("reused_trials"), 0);
 }
 
 TEST_F(CommandOnFakeDriver, AStuckTrialEndsTheProgramWithItsName) {

@@ -182,6 +182,13 @@ TEST_F(StudyCommand, RanksEveryStrategyWithinABudgetAndKeepsTheResult) {
   EXPECT_EQ(json::parse(Store(store_, Store::Mode::read).studies().at(0)), result);
 }
 
+TEST_F(StudyCommand, PassesNoVerdictOnWhatItDidNotTry) {
+  const std::string line = "study triad nbody --device sim --quick ";
+  EXPECT_THAT(succeed(line + "--budget 0").out, testing::StartsWith("No group was tried"));
+  EXPECT_THAT(succeed(line + "--strategy random").out,
+              testing::StartsWith("With --strategy random"));
+}
+
 TEST_F(StudyCommand, RefusesABudgetOrStrategyThatMakesNoSense) {
   for (const char* budget : {"1.5", "5kg", "s", "=-3"}) {
     refuse(std::string("study --device sim --budget") + (*budget == '=' ? "" : " ") + budget, 2,

@@ -136,6 +136,20 @@ TEST_F(TrialSelection, WarnsOfRepeatsThatLookLikeAClockSweep) {
   EXPECT_THAT(warnings(), ElementsAre(HasSubstr("900 to 1980 MHz")));
 }
 
+TEST_F(TrialSelection, WarnsOfRepeatsThatLookLikeDifferentSplits) {
+  const auto add_split = [&](double rate_per_s) {
+    Trial& trial = add({"a", "b"});
+    trial.configuration = {
+        .gpu = trial.configuration.gpu, .mechanism = Mechanism::green, .members = {{"a"}, {"b"}}};
+    trial.results[0].rate_per_s = rate_per_s;
+  };
+  add_split(100);
+  add_split(110);
+  EXPECT_THAT(warnings(), IsEmpty());
+  add_split(30);
+  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("sms column")));
+}
+
 TEST_F(TrialSelection, CountsACopyOnceButKeepsANamesake) {
   add({"a"});
   add({"a"}).id = "0";

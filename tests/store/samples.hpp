@@ -37,6 +37,7 @@ inline Trial full_trial() {
       .origin = Origin::simulated,
       .status = Status::disturbed,
       .stage = "confirm",
+      .study = "5eed",
       .started_at = "2025-01-02T03:04:05Z",
       .note = "said \"no\";\r\nthen é"};
 }

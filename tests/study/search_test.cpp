@@ -52,6 +52,35 @@ TEST_F(ActiveStudy, KeepsToABudgetOfTrialsAcrossResumptionsWithItsRivals) {
   EXPECT_EQ(run().group_trials, 5);
 }
 
+TEST_F(ActiveStudy, AnotherGoalHasItsOwnBudget) {
+  options_.budget.trials = 3;
+  run();
+  options_.goal.max_slowdown.all = 1.6;
+  EXPECT_GT(run().group_trials, 3);
+}
+
+TEST_F(ActiveStudy, GivenSplitsShutOutTheStoredOnes) {
+  run();
+  options_.given_splits = {{16, 116}};
+  const StudyResult result = run();
+  for (const Outcome& outcome : result.decision->outcomes) {
+    if (outcome.configuration.mechanism == Mechanism::green) {
+      EXPECT_THAT(outcome.configuration.members[0].sms, testing::AnyOf(16, 116));
+    }
+  }
+}
+
+TEST_F(ActiveStudy, LeavesAMarginSoThatItsRunsReachTheThroughputAskedFor) {
+  options_.goal.objective = Objective::throughput;
+  const auto throughput = [&] {
+    const Solution solution = run().decision->solution;
+    return solution.baseline.time_s() / solution.plan.time_s();
+  };
+  const double wanted = throughput() / 1.015;
+  options_.goal = {.min_throughput = wanted};
+  EXPECT_GT(throughput(), 1.009 * wanted);
+}
+
 TEST_F(ActiveStudy, KeepsToABudgetOfSeconds) {
   options_.budget.seconds = 3;
   EXPECT_GT(run().group_trials, 0);
