@@ -45,6 +45,8 @@ if(COWATT_HAVE_CUDA)
     endif()
   endforeach()
   list(APPEND COWATT_NVCC_TARGETS -gencode=arch=compute_${newest},code=compute_${newest})
+  # Launch bounds are chosen for Hopper. For smaller SMs ptxas drops them, with a warning each.
+  list(APPEND COWATT_NVCC_TARGETS -Xptxas=--disable-warnings)
   message(STATUS "GPU parts: CUDA ${nvcc_version} in ${COWATT_CUDA_ROOT}")
 else()
   message(STATUS "GPU parts: left out (they need CUDA 12.5 or later with cuBLAS, and nvml.h)")
