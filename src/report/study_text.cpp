@@ -147,7 +147,7 @@ std::string provenance(const StudyResult& result) {
 }  // namespace
 
 std::string study_text(const StudyResult& result) {
-  const std::string unfinished = fmt::format(
+  std::string unfinished = fmt::format(
       "Stopped at the time limit, with {} {} stored. The same command resumes.\n", result.trials,
       result.gpu.origin == Origin::measured ? "measured trials" : "simulated trials");
   if (!result.decision) {
