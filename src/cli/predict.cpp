@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/trial_source.hpp"
+#include "core/sms_needed.hpp"
 #include "core/text.hpp"
 #include "model/metrics.hpp"
 #include "report/plan_json.hpp"
@@ -69,11 +70,7 @@ void fit_to(const Card& card, Trial& trial, bool has_remainders) {
   Configuration& configuration = trial.configuration;
   configuration.gpu = card.gpu.name;
   const int total = card.gpu.sms.total;
-  std::int64_t sms = 0;
-  for (const Member& member : configuration.members) {
-    sms = partitions(configuration.mechanism) ? sms + member.sms
-                                              : std::max<std::int64_t>(sms, member.sms);
-  }
+  const std::int64_t sms = sms_needed(configuration.members, partitions(configuration.mechanism));
   if (card.sms_stated && sms > total) {
     throw Error(Fault::input, fmt::format("it needs {} SMs, but the GPU has {}", sms, total),
                 "correct its sms");

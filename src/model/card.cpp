@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "core/sms_needed.hpp"
 #include "core/statistics.hpp"
 
 namespace cowatt {
@@ -24,10 +25,7 @@ int count_sms(std::span<const Trial* const> trials) {
   int total = 0;
   for (const Trial* trial : trials) {
     const bool disjoint = trial->configuration.mechanism == Mechanism::green;
-    std::int64_t sms = 0;
-    for (const Member& member : trial->configuration.members) {
-      sms = disjoint ? sms + member.sms : std::max<std::int64_t>(sms, member.sms);
-    }
+    const std::int64_t sms = sms_needed(trial->configuration.members, disjoint);
     total = std::max({total, trial->environment.gpu_sms,
                       static_cast<int>(std::min<std::int64_t>(sms, 1 << 30))});
   }

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "core/sms_needed.hpp"
+
 namespace cowatt {
 namespace {
 
@@ -16,10 +18,7 @@ bool is_no_group(const Member& member) { return member.sms % kGroupSms != 0; }
 /// The fewest SMs that a GPU must have to run `trial`.
 std::int64_t implied_sms(const Trial& trial) {
   const bool disjoint = trial.configuration.mechanism == Mechanism::green;
-  std::int64_t sms = 0;
-  for (const Member& member : trial.configuration.members) {
-    sms = disjoint ? sms + member.sms : std::max<std::int64_t>(sms, member.sms);
-  }
+  const std::int64_t sms = sms_needed(trial.configuration.members, disjoint);
   return std::max<std::int64_t>(sms, trial.environment.gpu_sms);
 }
 
