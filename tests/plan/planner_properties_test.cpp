@@ -8,6 +8,7 @@
 
 #include "model/metrics.hpp"
 #include "plan/example_outcomes.hpp"
+#include "plan/knowledge.hpp"
 #include "plan/planner.hpp"
 
 namespace cowatt {
@@ -64,17 +65,7 @@ Solution solve(const Problem& problem) {
 }
 
 double score(const Plan& plan, const Problem& problem) {
-  switch (problem.goal.objective) {
-    case Objective::energy:
-      return plan.energy_j();
-    case Objective::throughput:
-      return plan.time_s();
-    case Objective::edp:
-      return plan.energy_j() * plan.time_s();
-    case Objective::latency:
-      break;
-  }
-  return latency_of(plan, problem.references);
+  return test::cost_of(plan, problem.references, problem.goal.objective);
 }
 
 using Matrix = std::vector<std::vector<double>>;
