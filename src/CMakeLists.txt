@@ -39,7 +39,7 @@ include("${PROJECT_SOURCE_DIR}/cmake/SourceHashes.cmake")
 cowatt_layer(sharing USES device)
 cowatt_layer(store USES core NEEDS deps::sqlite deps::zlib nlohmann_json::nlohmann_json)
 
-cowatt_layer(exec USES meter workloads sharing)
+cowatt_layer(exec USES meter workloads sharing store)
 cowatt_layer(model USES core NEEDS deps::boost Eigen3::Eigen)
 cowatt_layer(placement USES core)
 cowatt_layer(plan USES model sharing)

@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <cmath>
-
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/units.hpp"
 
 namespace cowatt::cli {
 namespace {
@@ -21,9 +19,7 @@ double number_in(std::string_view text, std::string_view option, const std::stri
 }
 
 double time_in(std::string_view text, std::string_view option, const std::string& remedy) {
-  constexpr std::array<Unit, 5> kTimes{
-      {{"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}}};
-  const auto seconds = parse_with_unit(text, kTimes);
+  const auto seconds = parse_with_unit(text, kShortTimeUnits);
   if (!seconds) {
     throw Error(Fault::input,
                 fmt::format("{}: '{}' is not a time in ns, us, ms or s", option, printable(text)),
@@ -64,18 +60,6 @@ PerWorkload per_workload(const std::vector<std::string>& arguments, std::string_
 }
 
 }  // namespace
-
-std::optional<double> parse_with_unit(std::string_view text, std::span<const Unit> units) {
-  for (const auto& [symbol, factor] : units) {
-    if (lower(text).ends_with(lower(symbol))) {
-      const auto number = parse_number(trim(text.substr(0, text.size() - symbol.size())));
-      if (number && std::isfinite(*number * factor)) {
-        return *number * factor;
-      }
-    }
-  }
-  return std::nullopt;
-}
 
 void GoalOptions::add_to(CLI::App& command) {
   command.add_option("--objective", objective_, "energy (the default), throughput, edp or latency")

@@ -2,23 +2,12 @@
 
 #include <CLI/App.hpp>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "plan/goal.hpp"
 
 namespace cowatt::cli {
-
-struct Unit {
-  std::string_view symbol;
-  double factor = 1;
-};
-
-/// A finite number followed by one of `units` in any letter case, times that unit's factor.
-[[nodiscard]] std::optional<double> parse_with_unit(std::string_view text,
-                                                    std::span<const Unit> units);
 
 /// --objective, --max-slowdown, --max-p99, --min-throughput and --work, as typed.
 class GoalOptions {

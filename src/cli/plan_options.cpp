@@ -2,23 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <array>
 
-#include "cli/goal_options.hpp"
 #include "core/text.hpp"
+#include "core/units.hpp"
 
 namespace cowatt::cli {
 namespace {
-
-constexpr std::array<Unit, 9> kSizes{{{"KiB", 0x1p10},
-                                      {"MiB", 0x1p20},
-                                      {"GiB", 0x1p30},
-                                      {"TiB", 0x1p40},
-                                      {"kB", 1e3},
-                                      {"MB", 1e6},
-                                      {"GB", 1e9},
-                                      {"TB", 1e12},
-                                      {"B", 1}}};
 
 [[noreturn]] void refuse(std::string_view option, std::string_view text, std::string_view kind,
                          const std::string& remedy) {
@@ -80,7 +69,7 @@ Scope PlanOptions::scope() const {
 }
 
 std::optional<double> PlanOptions::memory_bytes() const {
-  const auto bytes = memory_ ? parse_with_unit(*memory_, kSizes) : std::nullopt;
+  const auto bytes = memory_ ? parse_with_unit(*memory_, kSizeUnits) : std::nullopt;
   if (memory_ && bytes.value_or(0) <= 0) {
     refuse("--memory", *memory_, "a size", "give an amount and its unit, such as 80GiB or 24GB");
   }

@@ -43,14 +43,14 @@ bool names_uuid(const std::string& device) {
   return text.starts_with("gpu-") || text.starts_with("mig-");
 }
 
-void check_spelling(const std::string& device) {
+}  // namespace
+
+void check_gpu_name(const std::string& device) {
   if (!names_uuid(device) && parse_integer(device).value_or(-1) < 0) {
     throw Error(Fault::input, fmt::format("--device '{}' names no GPU", printable(device)),
                 "give one index such as 0, a UUID such as GPU-5f2c..., or sim");
   }
 }
-
-}  // namespace
 
 std::vector<VisibleGpu> visible_gpus() {
 #if COWATT_HAVE_CUDA
@@ -62,7 +62,7 @@ std::vector<VisibleGpu> visible_gpus() {
 }
 
 std::size_t select_gpu(const std::string& device, const std::vector<VisibleGpu>& visible) {
-  check_spelling(device);
+  check_gpu_name(device);
   std::vector<std::size_t> matches;
   std::vector<std::string> listing;
   for (std::size_t i = 0; i < visible.size(); ++i) {
@@ -87,7 +87,7 @@ std::unique_ptr<Gpu> open_gpu(const GpuOptions& options) {
   if (lower(options.device) == "sim") {
     return std::make_unique<sim::SimGpu>(sim::SimOptions{.connections = connections});
   }
-  check_spelling(options.device);
+  check_gpu_name(options.device);
   [[maybe_unused]] const std::size_t index = select_gpu(options.device, visible_gpus());
 #if COWATT_HAVE_CUDA
   return cuda::open(static_cast<int>(index), connections, options.timeout_s);

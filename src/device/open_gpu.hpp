@@ -22,11 +22,15 @@ struct VisibleGpu {
   std::string name;
   /// "GPU-..." or "MIG-...".
   std::string uuid;
+  int sms = 0;
 };
 
 /// The GPUs that CUDA shows this process, in its order. The driver itself interprets
 /// CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER. Throws a machine error if there is none.
 [[nodiscard]] std::vector<VisibleGpu> visible_gpus();
+
+/// Throws an input error unless `device` is spelled like an index or a UUID.
+void check_gpu_name(const std::string& device);
 
 /// The position among `visible` of the GPU that `device` names.
 [[nodiscard]] std::size_t select_gpu(const std::string& device,

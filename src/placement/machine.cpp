@@ -11,42 +11,18 @@
 #include "core/text.hpp"
 #include "core/text_file.hpp"
 #include "core/trace.hpp"
+#include "core/units.hpp"
 
 namespace cowatt::placement {
 namespace {
 
 constexpr std::size_t kMostTiers = 64;
 
-struct Unit {
-  std::string_view name;
-  double factor = 1;
-};
-
-// A name that ends another comes after it.
-constexpr std::array<Unit, 11> kSizes{{{"KiB", 0x1p10},
-                                       {"MiB", 0x1p20},
-                                       {"GiB", 0x1p30},
-                                       {"TiB", 0x1p40},
-                                       {"PiB", 0x1p50},
-                                       {"kB", 1e3},
-                                       {"MB", 1e6},
-                                       {"GB", 1e9},
-                                       {"TB", 1e12},
-                                       {"PB", 1e15},
-                                       {"B", 1}}};
-constexpr std::array<Unit, 5> kTimes{
-    {{"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}}};
 constexpr std::array<Unit, 3> kEnergies{{{"pJ/B", 1e-12}, {"nJ/B", 1e-9}, {"J/B", 1}}};
 
 std::optional<double> quantity(std::string_view text, std::span<const Unit> units) {
-  text = trim(text);
-  for (const Unit& unit : units) {
-    if (lower(text).ends_with(lower(unit.name))) {
-      const auto number = parse_number(trim(text.substr(0, text.size() - unit.name.size())));
-      return number && *number >= 0 ? std::optional(*number * unit.factor) : std::nullopt;
-    }
-  }
-  return std::nullopt;
+  const auto amount = parse_with_unit(text, units);
+  return amount >= 0 ? amount : std::nullopt;
 }
 
 Error not_a(std::string_view kind, std::string_view text, std::string_view examples) {
@@ -60,7 +36,7 @@ double parse_bandwidth(std::string_view text) {
   text = trim(text);
   // "Gb/s" means bits to most readers.
   const bool in_bytes = text.ends_with("B/s") || (text.ends_with("b/s") && text == lower(text));
-  const auto rate = in_bytes ? quantity(text.substr(0, text.size() - 2), kSizes) : std::nullopt;
+  const auto rate = in_bytes ? quantity(text.substr(0, text.size() - 2), kSizeUnits) : std::nullopt;
   if (!rate || *rate < 1 || !is_size(*rate)) {
     throw not_a("a bandwidth in bytes a second", text, "15.75GB/s");
   }
@@ -75,7 +51,7 @@ void apply_setting(Tier& tier, std::string_view setting) {
   if (key == 0) {
     tier.out.bytes_per_s = parse_bandwidth(value);
   } else if (key == 1) {
-    const auto seconds = quantity(value, kTimes);
+    const auto seconds = quantity(value, kShortTimeUnits);
     if (!seconds) {
       throw not_a("a time", value, "latency=10us");
     }
@@ -123,7 +99,7 @@ void validate(const Machine& machine) {
 
 std::int64_t parse_bytes(std::string_view text) {
   const auto plain = parse_integer(trim(text));
-  const auto bytes = plain ? std::optional(static_cast<double>(*plain)) : quantity(text, kSizes);
+  const auto bytes = plain ? std::optional(static_cast<double>(*plain)) : quantity(text, kSizeUnits);
   if (!bytes || !is_size(*bytes)) {
     throw not_a("a size", text, "40GiB, 500MB or 4096");
   }
@@ -155,14 +131,6 @@ Tier parse_tier(std::string_view text) {
   return tier;
 }
 
-std::string bytes_text(std::int64_t bytes) {
-  const auto size = static_cast<double>(bytes);
-  for (std::size_t i = 5; i-- > 0;) {
-    if (size >= kSizes.at(i).factor) {
-      return fmt::format("{:.2f} {}", size / kSizes.at(i).factor, kSizes.at(i).name);
-    }
-  }
-  return fmt::format("{} B", bytes);
-}
+std::string bytes_text(std::int64_t bytes) { return size_text(static_cast<double>(bytes)); }
 
 }  // namespace cowatt::placement

@@ -76,6 +76,36 @@ CREATE TRIGGER delete_members AFTER DELETE ON trials BEGIN
 END;
 CREATE TABLE fresh_studies (study TEXT PRIMARY KEY);
 CREATE TABLE studies (number INTEGER PRIMARY KEY, document TEXT NOT NULL);
+)sql",
+R"sql(
+CREATE TABLE jobs (
+  command TEXT NOT NULL,
+  folder TEXT NOT NULL,
+  gpu TEXT NOT NULL,
+  origin TEXT NOT NULL,
+  alone INTEGER NOT NULL,
+  time_s REAL NOT NULL,
+  memory_bytes REAL,
+  host_memory_bytes REAL,
+  cores REAL,
+  startup_s REAL,
+  energy_j REAL,
+  busy_pct REAL,
+  sm_pct REAL,
+  occupancy_pct REAL,
+  dram_pct REAL,
+  tensor_pct REAL,
+  fp32_pct REAL,
+  fp64_pct REAL,
+  UNIQUE (gpu, command, folder, origin, alone)
+);
+CREATE TABLE share_checks (
+  system TEXT NOT NULL,
+  share_pct INTEGER NOT NULL,
+  shapes INTEGER NOT NULL,
+  wrong_shapes INTEGER NOT NULL,
+  PRIMARY KEY (system, share_pct)
+);
 )sql"};
 
 constexpr int kSchemaVersion = kMigrations.size();

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "core/text_file.hpp"
+#include "store/job_rows.hpp"
 #include "store/schema.hpp"
 #include "store/sqlite.hpp"
 #include "store/trial_checks.hpp"
@@ -203,6 +204,36 @@ std::vector<std::string> Store::studies() const {
     documents.push_back(query.text(0));
   }
   return documents;
+}
+
+void Store::add_jobs(std::span<const JobRecord> records) { write_jobs(*database_, records); }
+
+std::vector<JobRecord> Store::jobs(const std::string& gpu) const {
+  return database_->is_blank() ? std::vector<JobRecord>{} : read_jobs(*database_, gpu);
+}
+
+void Store::add_share_check(const std::string& system, const ShareCheck& check) {
+  sqlite::Statement(*database_,
+                    "INSERT INTO share_checks VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
+                    " SET shapes = excluded.shapes, wrong_shapes = excluded.wrong_shapes"
+                    " WHERE excluded.wrong_shapes >= wrong_shapes")
+      .run(std::array<FieldValue, 4>{system, check.share_pct, check.shapes, check.wrong_shapes});
+}
+
+std::vector<ShareCheck> Store::share_checks(const std::string& system) const {
+  std::vector<ShareCheck> checks;
+  if (database_->is_blank()) {
+    return checks;
+  }
+  sqlite::Statement query(*database_,
+                          "SELECT share_pct, shapes, wrong_shapes FROM share_checks"
+                          " WHERE system = ? ORDER BY share_pct");
+  query.bind(std::array{FieldValue(system)});
+  const auto cell = [&](int column) { return static_cast<int>(query.integer(column)); };
+  while (query.step()) {
+    checks.push_back({.share_pct = cell(0), .shapes = cell(1), .wrong_shapes = cell(2)});
+  }
+  return checks;
 }
 
 }  // namespace cowatt

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/job_record.hpp"
+#include "core/share_check.hpp"
 #include "core/trial.hpp"
 
 namespace cowatt {
@@ -40,6 +42,16 @@ class Store {
 
   /// The documents given to `add_study`, newest first.
   [[nodiscard]] std::vector<std::string> studies() const;
+
+  /// A record replaces an earlier one of the same command, folder, GPU, origin and `alone`.
+  void add_jobs(std::span<const JobRecord> records);
+  /// Those on the GPU model `gpu`, oldest first.
+  [[nodiscard]] std::vector<JobRecord> jobs(const std::string& gpu) const;
+
+  /// `system` names all that the result depends on. A share that has ever failed stays failed.
+  void add_share_check(const std::string& system, const ShareCheck& check);
+  /// In the order of their shares.
+  [[nodiscard]] std::vector<ShareCheck> share_checks(const std::string& system) const;
 
  private:
   class Database;

@@ -1,6 +1,7 @@
 # Stand-ins for NVIDIA's libraries, in fakes/ of the build folder. machine.hpp lists their settings.
 
 add_custom_target(fakes ALL)
+configure_file(fakes/nvidia-cuda-mps-control "${PROJECT_BINARY_DIR}/fakes/" COPYONLY)
 
 function(cowatt_fake name file)
   add_library(fake_${name} SHARED ${ARGN})

@@ -29,7 +29,9 @@ VisibleGpu identify(const Driver& driver, const nvml::Library& nvml, CUdevice de
   }
   // CUDA does not say whether the UUID is a card's or an instance's.
   const bool mig = !nvml.find("GPU-" + digits) && nvml.find("MIG-" + digits);
-  return {.name = name.data(), .uuid = (mig ? "MIG-" : "GPU-") + digits};
+  int sms = 0;
+  COWATT_CU(driver, cuDeviceGetAttribute, &sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+  return {.name = name.data(), .uuid = (mig ? "MIG-" : "GPU-") + digits, .sms = sms};
 }
 
 class CudaGpu final : public Gpu {
