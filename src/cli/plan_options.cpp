@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-
 #include "core/text.hpp"
 #include "core/units.hpp"
 

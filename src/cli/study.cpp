@@ -70,7 +70,7 @@ void add_study(CLI::App& app) {
       "Examples:\n"
       "  cowatt study triad nbody gemm:m=4096 --quick\n"
       "  cowatt study examples/kernel/study.toml --max-slowdown 1.5\n"
-      "  cowatt study --device sim --strategy all --budget 60");
+      "  cowatt study --device sim --strategy all");
   command.callback([arguments] {
     const StudyResult result = study(*arguments);
     std::cout << (arguments->json ? json_text(study_json(result)) : study_text(result));

@@ -172,7 +172,7 @@ void StudyArguments::add_to(CLI::App& command) {
   command.add_flag("--no-rivals", no_rivals_, "Do not also run plain streams and even splits");
   add_number(command, "--timeout", gpu.timeout_s, 0.1, 1e6,
              "Seconds without progress after which a trial is stuck. Default: 30");
-  add_number(command, "--seed", seed_, 0, 1000000000, "Seeds the order of trials. Default: 1");
+  add_number(command, "--seed", seed_, 0, 1000000000, "Seeds the order of trials. Default: 0");
 }
 
 std::vector<Workload> StudyArguments::workloads() const {

@@ -67,9 +67,9 @@ Census::Census() {
     };
     // A process whose first thread has ended shows as a zombie while the others run.
     if (fields.front() != "Z" || field(20) > 1) {
-      entries_[pid] = {stat.substr(opening + 1, closing - opening - 1),
-                       {(field(14) + field(15) + field(16) + field(17)) * tick_s,
-                        field(24) * page_bytes}};
+      entries_[pid] = {
+          stat.substr(opening + 1, closing - opening - 1),
+          {(field(14) + field(15) + field(16) + field(17)) * tick_s, field(24) * page_bytes}};
       dependants_.emplace(static_cast<int>(field(4)), pid);
       dependants_.emplace(static_cast<int>(field(6)), pid);
     }

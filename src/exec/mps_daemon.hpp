@@ -17,7 +17,8 @@ namespace cowatt {
 /// MPS on one GPU: the site's daemon if there is one, or else a private one.
 ///
 /// A private daemon runs under a guard, which outlives this process whatever ends it. The guard
-/// quits the daemon and removes its folder once this object and every holder of `lifeline` are gone.
+/// quits the daemon and removes its folder once this object and every holder of `lifeline` are
+/// gone.
 class MpsDaemon {
  public:
   /// Throws a machine error if there is no daemon and none can be started.

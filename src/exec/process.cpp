@@ -68,7 +68,8 @@ double seconds_of(const timeval& time) {
 
 Process::Process(const Launch& launch) {
   // Whoever started this program may have left it deaf to its children's exit statuses.
-  if (struct sigaction now = {}; sigaction(SIGCHLD, nullptr, &now) == 0 && now.sa_handler == SIG_IGN) {
+  if (struct sigaction now = {};
+      sigaction(SIGCHLD, nullptr, &now) == 0 && now.sa_handler == SIG_IGN) {
     std::signal(SIGCHLD, SIG_DFL);
   }
   const std::vector<std::string> environment = environment_with(launch.variables);

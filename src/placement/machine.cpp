@@ -99,7 +99,8 @@ void validate(const Machine& machine) {
 
 std::int64_t parse_bytes(std::string_view text) {
   const auto plain = parse_integer(trim(text));
-  const auto bytes = plain ? std::optional(static_cast<double>(*plain)) : quantity(text, kSizeUnits);
+  const auto bytes =
+      plain ? std::optional(static_cast<double>(*plain)) : quantity(text, kSizeUnits);
   if (!bytes || !is_size(*bytes)) {
     throw not_a("a size", text, "40GiB, 500MB or 4096");
   }

@@ -77,13 +77,15 @@ Menu::Menu(Partition partition, std::span<const Outcome> known, const References
   for (const auto& [name, reference] : references) {
     const auto slowdown = goal.max_slowdown.of(name);
     const auto p99_s = goal.max_p99_s.of(name);
+    // A partner is taken to stretch the tail of the latencies as much as their mean.
+    const double own_p99_s = reference.latencies.empty() ? 1 / reference.rates_per_s[0].mean
+                                                         : reference.latencies[0].p99_s;
     positions_.emplace(name, items_.size());
-    items_.push_back(
-        {.name = name,
-         .reference = &reference,
-         .work_s = goal.work_s.of(name).value_or(1),
-         .least_progress = std::max({1e-6, slowdown ? 1 / *slowdown : 0,
-                                     p99_s ? 1 / *p99_s / reference.rates_per_s[0].mean : 0})});
+    items_.push_back({.name = name,
+                      .reference = &reference,
+                      .work_s = goal.work_s.of(name).value_or(1),
+                      .least_progress = std::max(
+                          {1e-6, slowdown ? 1 / *slowdown : 0, p99_s ? own_p99_s / *p99_s : 0})});
   }
   find_profiles(known);
   check_memory();

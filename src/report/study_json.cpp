@@ -47,6 +47,7 @@ Json proof_json(const Proof& proof, const std::string& strategy, const Reference
   const auto beside_baseline = [&](const Contender& contender) {
     Json entry = as_run_json(contender, proof, references);
     entry.erase("baseline");
+    entry["goal_met"] = contender.goal_met;
     return entry;
   };
   Json json = as_run_json(proof.plan, proof, references);

@@ -42,13 +42,21 @@ std::string verdict(const StudyResult& result) {
                      to_string(result.partition), text);
 }
 
-/// 1 for the contender that has the least of `figure`, and so on.
+/// 1 for the contender that has the least of `figure`, and so on. "~" marks one whose interval
+/// overlaps another's.
 template <typename Figure>
 std::string rank_of(const Contender& contender, std::span<const Contender* const> all,
                     Figure figure) {
-  return std::to_string(1 + std::ranges::count_if(all, [&](const Contender* other) {
-                          return (other->*figure)().mean < (contender.*figure)().mean;
-                        }));
+  const Estimate own = (contender.*figure)();
+  int rank = 1;
+  bool close = false;
+  for (const Contender* other : all) {
+    const Estimate theirs = (other->*figure)();
+    rank += theirs.mean < own.mean ? 1 : 0;
+    close = close || (other != &contender && std::abs(theirs.mean - own.mean) <
+                                                 theirs.ci.value_or(0) + own.ci.value_or(0));
+  }
+  return fmt::format("{}{}", close ? "~" : "", rank);
 }
 
 std::string runs_table(const Proof& proof, const StudyResult& result) {
@@ -69,12 +77,14 @@ std::string runs_table(const Proof& proof, const StudyResult& result) {
     std::ranges::sort(ranked, {}, [](const Contender* one) { return one->energy_j().mean; });
   }
   TextTable table(std::move(columns));
+  bool missed = false;
   const auto add = [&](const std::string& name, const Contender& contender) {
+    missed = missed || !contender.goal_met;
     const auto factor = [&](const Estimate& a, const Estimate& b) {
       return &contender == &proof.baseline ? "1×" : with_interval(ratio(a, b), 3) + "×";
     };
     std::vector<std::string> row{
-        name,
+        contender.goal_met ? name : name + " *",
         with_interval(contender.time_s(), 3),
         with_interval(contender.energy_j(), 0),
         factor(proof.baseline.time_s(), contender.time_s()),
@@ -96,7 +106,9 @@ std::string runs_table(const Proof& proof, const StudyResult& result) {
     add(rival.name == "streams" ? "Best on plain streams" : "Best on even splits", rival);
   }
   add("Back-to-back", proof.baseline);
-  return table.text();
+  return table.text() +
+         (missed ? "* It cannot reach --min-throughput, so this is its fastest plan.\n" : "") +
+         (ranked.empty() ? "" : "A rank with ~ is within the intervals of another.\n");
 }
 
 std::string proof_text(const Proof& proof, const StudyResult& result) {

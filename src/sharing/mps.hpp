@@ -11,8 +11,8 @@ namespace cowatt {
 inline constexpr const char* kMpsShareVariable = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE";
 
 struct MpsClient {
-  /// A cap on its SMs. Some values make cuBLAS return wrong results: use only those that have passed
-  /// the canary.
+  /// A cap on its SMs. Some values make cuBLAS return wrong results: use only those that have
+  /// passed the canary.
   std::optional<int> share_pct;
   /// Allocations beyond it fail, CUDA's own included.
   std::optional<double> memory_limit_bytes;

@@ -35,10 +35,10 @@ std::optional<double> figure_at(const sqlite::Statement& query, int column) {
 
 void write_jobs(const sqlite::Connection& connection, std::span<const JobRecord> records) {
   sqlite::Transaction transaction(connection);
-  sqlite::Statement insert(
-      connection, fmt::format("INSERT OR REPLACE INTO jobs ({}) VALUES "
-                              "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                              kColumns));
+  sqlite::Statement insert(connection,
+                           fmt::format("INSERT OR REPLACE INTO jobs ({}) VALUES "
+                                       "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                       kColumns));
   for (const JobRecord& record : records) {
     std::vector<FieldValue> values{record.command, record.folder,
                                    record.gpu,     std::string(to_string(record.origin)),
@@ -52,8 +52,8 @@ void write_jobs(const sqlite::Connection& connection, std::span<const JobRecord>
 }
 
 std::vector<JobRecord> read_jobs(const sqlite::Connection& connection, const std::string& gpu) {
-  sqlite::Statement query(connection,
-                          fmt::format("SELECT {} FROM jobs WHERE gpu = ? ORDER BY rowid", kColumns));
+  sqlite::Statement query(
+      connection, fmt::format("SELECT {} FROM jobs WHERE gpu = ? ORDER BY rowid", kColumns));
   query.bind(std::array{FieldValue(gpu)});
   std::vector<JobRecord> records;
   while (query.step()) {

@@ -77,7 +77,7 @@ END;
 CREATE TABLE fresh_studies (study TEXT PRIMARY KEY);
 CREATE TABLE studies (number INTEGER PRIMARY KEY, document TEXT NOT NULL);
 )sql",
-R"sql(
+                                 R"sql(
 CREATE TABLE jobs (
   command TEXT NOT NULL,
   folder TEXT NOT NULL,

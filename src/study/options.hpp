@@ -57,7 +57,7 @@ struct StudyOptions {
   bool fresh = false;
   /// On the GPU's clock. Nothing is started that would end later.
   std::optional<double> deadline_s;
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 0;
 };
 
 struct Progress {

@@ -28,7 +28,7 @@ bool plain(const Configuration& configuration, Partition partition, const SmLayo
 }
 
 void add_rivals(Proof& proof, const Lab& lab, const Decision& decision) {
-  for (Rival& rival : rivals_of(lab)) {
+  for (const Rival& rival : rivals_of(lab)) {
     std::vector<Outcome> outcomes = decision.outcomes;
     if (!rival.is_strategy) {
       // These two are the plain ways, and are left out if no such trial was made.
@@ -46,13 +46,10 @@ void add_rivals(Proof& proof, const Lab& lab, const Decision& decision) {
     for (const auto& [workload, reference] : decision.references) {
       outcomes.push_back(reference);
     }
-    Decision own = decide(outcomes, rival.question);
-    if (!own.goal_met) {
-      rival.question.goal.min_throughput.reset();
-      own = decide(std::move(outcomes), rival.question);
-    }
+    Decision own = decide(std::move(outcomes), rival.question);
     (rival.is_strategy ? proof.strategies : proof.rivals)
-        .push_back({.name = rival.name, .plan = std::move(own.solution.plan)});
+        .push_back(
+            {.name = rival.name, .plan = std::move(own.solution.plan), .goal_met = own.goal_met});
   }
 }
 
@@ -91,8 +88,9 @@ Plan Contender::as_run() const {
 }
 
 Proof prove(Lab& lab, const Decision& decision) {
-  Proof proof{.plan = {.name = "plan", .plan = decision.solution.plan},
-              .baseline = {.name = "back_to_back", .plan = decision.solution.baseline}};
+  Proof proof{
+      .plan = {.name = "plan", .plan = decision.solution.plan, .goal_met = decision.goal_met},
+      .baseline = {.name = "back_to_back", .plan = decision.solution.baseline}};
   add_rivals(proof, lab, decision);
   std::vector<Contender*> order{&proof.plan, &proof.baseline};
   for (std::vector<Contender>* others : {&proof.rivals, &proof.strategies}) {

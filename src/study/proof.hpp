@@ -15,6 +15,8 @@ struct Contender {
   std::string name;
   Plan plan;
   std::vector<PlanRun> runs;
+  /// False if it cannot reach the throughput asked for, and so is the fastest of its kind.
+  bool goal_met = true;
 
   // These need at least one run.
   [[nodiscard]] Estimate time_s() const;
@@ -28,9 +30,9 @@ struct Proof {
   Contender plan;
   Contender baseline;
   /// The best plans for the same work and objective with plain streams only, and with pairs on even
-  /// splits only. One that cannot reach the throughput asked for is planned without that bound.
+  /// splits only.
   std::vector<Contender> rivals;
-  /// The plans of the other strategies, if they were asked for, under the same rule.
+  /// The plans of the other strategies, if they were asked for.
   std::vector<Contender> strategies;
   Estimate idle_power_w;
 };

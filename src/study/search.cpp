@@ -55,11 +55,16 @@ std::size_t affordable(const Lab& lab) {
   return budget.trials ? left_of(*budget.trials, trials) : std::numeric_limits<std::size_t>::max();
 }
 
-std::size_t larger_groups_left(const Lab& lab) {
+std::size_t larger_groups_left(const Lab& lab, std::string_view stage) {
   const auto tried = count_own(lab, [](const Trial& trial) {
     return trial.results.size() > 2 && trial.stage != stage::kConfirm;
   });
-  return left_of(lab.options.group_trials, tried);
+  const std::size_t allowed = lab.options.group_trials;
+  // Some are kept for the strategies that are searched afterwards.
+  const std::size_t kept = lab.options.all_strategies && stage != stage::kRivals
+                               ? std::min(lab.rig.names().size(), allowed / 4)
+                               : 0;
+  return left_of(allowed - kept, tried);
 }
 
 /// The tried groups of each size that are worth the most at the prices of the plan so far.
@@ -100,7 +105,7 @@ bool has_parent_among(const std::set<Group>& parents, const Group& group) {
 void search(Lab& lab, std::string_view stage, std::size_t most, const Question& question) {
   while (true) {
     std::size_t left = std::min(affordable(lab), left_of(most, spent_on(lab, stage)));
-    std::size_t larger_left = larger_groups_left(lab);
+    std::size_t larger_left = larger_groups_left(lab, stage);
     if (left == 0) {
       return;
     }
@@ -156,7 +161,8 @@ void search_plan(Lab& lab) {
 
 void search_rivals(Lab& lab) {
   std::size_t most = 0;
-  for (const Rival& rival : searches(lab) ? rivals_of(lab) : std::vector<Rival>{}) {
+  const std::vector<Rival> rivals = searches(lab) ? rivals_of(lab) : std::vector<Rival>{};
+  for (const Rival& rival : rivals) {
     most += kMostForRival * lab.rig.names().size();
     if (!rival.is_strategy && !lab.options.exhaustive) {
       // The obvious pairs come first, so that the rival is measured even if it promises nothing.
@@ -165,6 +171,18 @@ void search_rivals(Lab& lab) {
       search(lab, stage::kRivals, most, obvious);
     }
     search(lab, stage::kRivals, most, rival.question);
+  }
+  // A strategy that learns from trials may have changed its mind since its turn.
+  for (const Rival& rival : rivals) {
+    if (rival.is_strategy) {
+      search(lab, stage::kRivals, most, rival.question);
+    }
+  }
+  for (const Rival& rival : affordable(lab) == 0 ? rivals : std::vector<Rival>{}) {
+    if (!worth_trying(lab.logbook.survey(), rival.question).empty()) {
+      lab.warn("--budget ran out before the plan of '" + rival.name +
+               "' was tried, so it runs the best that other trials allow");
+    }
   }
   lab.pacer.expect(stage::kRivals, 0);
 }

@@ -110,6 +110,40 @@ TEST_F(ActiveStudy, RunsEveryStrategyOnTheSameWorkAndNoneBeatsOptimal) {
   }
 }
 
+TEST_F(ActiveStudy, RivalsRunTheirFastestPlansWhenTheGoalIsOutOfReach) {
+  options_.all_strategies = true;
+  options_.runs = 1;
+  options_.goal.min_throughput = 1.99;
+  const Proof bound = run().proof.value();
+  options_.goal = {.objective = Objective::throughput};
+  const Proof fastest = run().proof.value();
+  for (std::size_t i = 0; i < bound.strategies.size(); ++i) {
+    SCOPED_TRACE(bound.strategies[i].name);
+    EXPECT_FALSE(bound.strategies[i].goal_met);
+    EXPECT_TRUE(fastest.strategies[i].goal_met);
+    EXPECT_NEAR(bound.strategies[i].plan.time_s() / fastest.strategies[i].plan.time_s(), 1, 0.01);
+  }
+}
+
+TEST_F(ActiveStudy, WarnsWhenTheBudgetLeavesARivalUntried) {
+  options_.all_strategies = true;
+  options_.runs = 1;
+  options_.budget.trials = 2;
+  std::string warnings;
+  test::SimRig bench({}, workloads_);
+  static_cast<void>(run_study(bench.rig, store_, options_,
+                              {.warning = [&](const std::string& text) { warnings += text; }}));
+  EXPECT_THAT(warnings, testing::HasSubstr("--budget ran out before the plan of 'streams'"));
+}
+
+TEST_F(ActiveStudy, BandwidthRunsATripleThoughNoneOfItsPairsWasTried) {
+  workloads_ = {made_up("stream", {.flops = 1e8, .dram_bytes = 1e9}), made_up("a", {.flops = 5e10}),
+                made_up("b", {.flops = 2e10, .pipe = Pipe::fp64})};
+  options_.strategy = "bandwidth";
+  options_.largest_group = 3;
+  EXPECT_EQ(run().decision->solution.plan.phases.front().outcome.rates_per_s.size(), 3);
+}
+
 TEST_F(ActiveStudy, ProtectsALatencyCriticalWorkload) {
   const auto worst_p99_s = [&] {
     double worst_s = 0;

@@ -26,16 +26,16 @@ namespace cowatt::nvml {
   X(nvmlDeviceGetCurrentClocksEventReasons)       \
   X(nvmlDeviceGetComputeRunningProcesses)         \
   X(nvmlDeviceGetGraphicsRunningProcesses)        \
-  X(nvmlDeviceGetMPSComputeRunningProcesses) \
-  X(nvmlDeviceGetMemoryInfo) \
-  X(nvmlDeviceGetUtilizationRates) \
-  X(nvmlDeviceGetCount) \
-  X(nvmlDeviceGetHandleByIndex) \
-  X(nvmlDeviceGetName) \
-  X(nvmlDeviceGetUUID) \
-  X(nvmlDeviceGetMaxMigDeviceCount) \
-  X(nvmlDeviceGetMigDeviceHandleByIndex) \
-  X(nvmlDeviceGetAttributes) \
+  X(nvmlDeviceGetMPSComputeRunningProcesses)      \
+  X(nvmlDeviceGetMemoryInfo)                      \
+  X(nvmlDeviceGetUtilizationRates)                \
+  X(nvmlDeviceGetCount)                           \
+  X(nvmlDeviceGetHandleByIndex)                   \
+  X(nvmlDeviceGetName)                            \
+  X(nvmlDeviceGetUUID)                            \
+  X(nvmlDeviceGetMaxMigDeviceCount)               \
+  X(nvmlDeviceGetMigDeviceHandleByIndex)          \
+  X(nvmlDeviceGetAttributes)                      \
   X(nvmlGpmQueryDeviceSupport)                    \
   X(nvmlGpmSampleAlloc)                           \
   X(nvmlGpmSampleFree)                            \
