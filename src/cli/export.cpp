@@ -2,25 +2,22 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <sstream>
 
 #include "cli/commands.hpp"
+#include "cli/output_file.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/text_file.hpp"
 #include "store/replace_file.hpp"
-#include "store/sqlite.hpp"
 #include "store/store.hpp"
 #include "store/trial_json.hpp"
 #include "store/trial_table.hpp"
 
 namespace cowatt::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct ExportOptions {
   std::string db = "cowatt.db";
@@ -36,18 +33,6 @@ bool wants_json(const ExportOptions& options) {
   }
   return options.json || options.format == "json" ||
          (options.format.empty() && lower(options.output).ends_with(".json"));
-}
-
-void refuse_to_overwrite_a_store(const ExportOptions& options) {
-  std::error_code ignored;
-  const fs::path output = fs::weakly_canonical(fs::absolute(options.output, ignored), ignored);
-  const bool is_journal = output == fs::canonical(options.db, ignored).concat("-journal");
-  if (is_journal || fs::equivalent(options.output, options.db, ignored) ||
-      sqlite::is_database(options.output)) {
-    throw Error(Fault::input,
-                fmt::format("-o {} would overwrite a store", display_name(options.output)),
-                "name another file, such as trials.csv");
-  }
 }
 
 void print(const std::string& table) {
@@ -68,10 +53,10 @@ void run_export(const ExportOptions& options) {
 
   std::ostringstream table;
   (json ? write_trial_json : write_trial_table)(table, trials);
-  if (options.output == "-" || options.output == "/dev/stdout") {
+  if (is_standard_output(options.output)) {
     print(table.str());
   } else {
-    refuse_to_overwrite_a_store(options);
+    refuse_to_overwrite_trials(options.output, options.db, {}, "trials.csv");
     replace_file(options.output, table.str());
     std::cerr << fmt::format("Wrote {} to {}.\n", count_of(trials.size(), "trial"),
                              display_name(options.output));

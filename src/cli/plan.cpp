@@ -4,7 +4,6 @@
 #include <iostream>
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/goal_options.hpp"
@@ -13,6 +12,7 @@
 #include "core/text.hpp"
 #include "plan/group_run.hpp"
 #include "plan/groups.hpp"
+#include "report/plan_basis.hpp"
 #include "report/plan_json.hpp"
 #include "report/plan_predictions.hpp"
 #include "report/plan_strategies.hpp"
@@ -59,42 +59,6 @@ struct Answer {
 
 bool is_group(const Outcome& outcome) { return outcome.configuration.members.size() > 1; }
 
-bool any_measured(const References& references) {
-  return std::ranges::any_of(references, [](const auto& reference) {
-    return reference.second.origin != Origin::predicted;
-  });
-}
-
-/// Why the model should not add groups to these outcomes, or nothing.
-std::string against_predicting(std::span<const Outcome> outcomes, const References& references) {
-  if (!any_measured(references)) {
-    return "no workload was measured alone, so the model predicts nothing";
-  }
-  // Work that was only ever shared between processes may have no way to run in one.
-  const auto in_one_process = [](const Outcome& outcome) {
-    const Mechanism mechanism = outcome.configuration.mechanism;
-    return is_group(outcome) && (mechanism == Mechanism::streams || mechanism == Mechanism::green);
-  };
-  if (std::ranges::any_of(outcomes, is_group) && std::ranges::none_of(outcomes, in_one_process)) {
-    return "the model plans for streams and green contexts, which no group in these trials used, "
-           "so the plan is made of the trials alone";
-  }
-  return {};
-}
-
-/// Those that were named, in that order, and then as they first appear.
-std::vector<std::string> arrival_of(std::vector<std::string> named, std::span<const Trial> trials) {
-  std::set<std::string> seen(named.begin(), named.end());
-  for (const Trial& trial : trials) {
-    for (const Member& member : trial.configuration.members) {
-      if (seen.insert(member.workload).second) {
-        named.push_back(member.workload);
-      }
-    }
-  }
-  return named;
-}
-
 /// Takes the best attempt for the objective, and of equals the last. Throws if all fell short.
 void choose(Answer& answer) {
   const Objective objective = answer.goal.objective;
@@ -140,7 +104,7 @@ Answer answer_for(const Options& options) {
     answer.warn(objection);
   }
   std::optional<Physics> physics;
-  if (!model && any_measured(answer.references)) {
+  if (!model && any_observed(answer.references)) {
     scope.profiles = physics.emplace(trials).profiles();
   }
   scope.arrival = arrival_of(options.source.workloads(), trials);
