@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <filesystem>
 #include <iostream>
 #include <memory>
 
 #include "cli/commands.hpp"
 #include "cli/goal_options.hpp"
+#include "cli/output_file.hpp"
 #include "cli/trial_source.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -15,13 +14,9 @@
 #include "report/plan_json.hpp"
 #include "report/study_page/sections.hpp"
 #include "store/replace_file.hpp"
-#include "store/sqlite.hpp"
-#include "store/store.hpp"
 
 namespace cowatt::cli {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Options {
   TrialSource source;
@@ -29,33 +24,6 @@ struct Options {
   std::string output = "report.html";
   bool json = false;
 };
-
-/// The files that `TrialSource` reads.
-struct Inputs {
-  explicit Inputs(const CLI::App& command)
-      : tables(command.get_option("--from")->results()),
-        store(command.count("--db") > 0 ? command.get_option("--db")->results().back()
-                                        : "cowatt.db") {}
-
-  std::vector<std::string> tables;
-  std::string store;
-};
-
-void refuse_to_overwrite_data(const std::string& output, const Inputs& inputs) {
-  std::error_code ignored;
-  const bool is_table = std::ranges::any_of(inputs.tables, [&](const std::string& table) {
-    return fs::equivalent(output, table, ignored);
-  });
-  const fs::path place = fs::weakly_canonical(fs::absolute(output, ignored), ignored);
-  const bool is_journal = place == fs::canonical(inputs.store, ignored).concat("-journal");
-  if (is_table || is_journal || fs::equivalent(output, inputs.store, ignored) ||
-      sqlite::is_database(output)) {
-    throw Error(Fault::input,
-                fmt::format("-o {} would overwrite {}", display_name(output),
-                            is_table ? "the trial table" : "a store"),
-                "name another file, such as report.html");
-  }
-}
 
 std::string as_json(const Options& options, const study_page::Findings& findings,
                     const html::Page& page) {
@@ -69,6 +37,7 @@ std::string as_json(const Options& options, const study_page::Findings& findings
   json["baseline"] = totals(verdict.baseline.totals);
   json["goal"] = goal_json(verdict.goal);
   json["headline"] = page.headline;
+  json["cautions"] = page.cautions;
   json["file"] = options.output;
   json["figures"] = html::figures_json(page);
   return json_text(json);
@@ -76,30 +45,30 @@ std::string as_json(const Options& options, const study_page::Findings& findings
 
 void report(const Options& options, const CLI::App& command) {
   html::require_vega();
-  const bool to_stdout = options.output == "-" || options.output == "/dev/stdout";
+  const bool to_stdout = is_standard_output(options.output);
   if (to_stdout && options.json) {
     throw Error(Fault::input, "the page and --json cannot both go to standard output",
                 "name a file with -o");
   }
-  const Inputs inputs(command);
+  const TrialSource& source = options.source;
   if (!to_stdout) {
-    refuse_to_overwrite_data(options.output, inputs);
+    refuse_to_overwrite_trials(options.output, source.store(), source.tables(), "report.html");
   }
-  study_page::Request request{.measured_only = options.source.measured_only(),
-                              .arrival = options.source.workloads()};
+  study_page::Request request{.measured_only = source.measured_only(),
+                              .arrival = source.workloads()};
   if (const Goal goal = options.goal.goal();
       command.count("--objective") > 0 || goal_json(goal) != goal_json({})) {
     request.goal = goal;
   }
 
-  std::vector<Trial> trials = options.source.load();
-  const auto studies = inputs.tables.empty() ? Store(inputs.store, Store::Mode::read).studies()
-                                             : std::vector<std::string>();
-  const study_page::Findings findings = study_page::gather(std::move(trials), studies, request);
+  Selection selection = source.select();
+  const study_page::Findings findings =
+      study_page::gather(std::move(selection.trials), source.studies(), request);
   for (const std::string& warning : findings.warnings) {
     std::cerr << "warning: " << warning << '\n';
   }
-  const html::Page page = study_page::make_page(findings);
+  html::Page page = study_page::make_page(findings);
+  page.cautions = std::move(selection.warnings);
   if (to_stdout) {
     std::cout << html::page_html(page);
     return;

@@ -49,18 +49,22 @@ std::vector<Trial> TrialSource::read() const {
   return trials;
 }
 
-std::vector<Trial> TrialSource::load() const {
+Selection TrialSource::select() const {
   Selection selection = select_trials(read(), filter_);
   for (const std::string& warning : selection.warnings) {
     std::cerr << "warning: " << warning << '\n';
   }
-  return std::move(selection.trials);
+  return selection;
 }
 
 std::vector<Trial> TrialSource::load_all(const std::string& gpu) const {
   TrialSource all = *this;
   all.filter_ = {.gpu = gpu.empty() ? filter_.gpu : gpu};
   return all.load();
+}
+
+std::vector<std::string> TrialSource::studies() const {
+  return tables_.empty() ? Store(store_, Store::Mode::read).studies() : std::vector<std::string>();
 }
 
 }  // namespace cowatt::cli

@@ -17,10 +17,17 @@ class TrialSource {
 
   /// What `select_trials` keeps of the tables, or else of the store. Warns on stderr about what it
   /// leaves out. Creates and changes nothing.
-  [[nodiscard]] std::vector<Trial> load() const;
+  [[nodiscard]] Selection select() const;
+  [[nodiscard]] std::vector<Trial> load() const { return select().trials; }
 
   /// The same for every workload, named or not. `gpu`, unless empty, stands in for --gpu.
   [[nodiscard]] std::vector<Trial> load_all(const std::string& gpu) const;
+
+  /// What `Store::studies` gives; none if tables are read instead.
+  [[nodiscard]] std::vector<std::string> studies() const;
+
+  [[nodiscard]] const std::vector<std::string>& tables() const { return tables_; }
+  [[nodiscard]] const std::string& store() const { return store_; }
   [[nodiscard]] const std::vector<std::string>& workloads() const { return filter_.workloads; }
   [[nodiscard]] bool measured_only() const { return filter_.measured_only; }
 

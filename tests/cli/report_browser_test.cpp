@@ -188,6 +188,26 @@ TEST_F(ReportInBrowser, NamesStayText) {
   EXPECT_THAT(texts("h1"), ElementsAre(HasSubstr(names[0])));
 }
 
+TEST_F(ReportInBrowser, LongNamesStayApartAndSavedChartsExplainThemselves) {
+  std::string table = "trial,gpu,mechanism,workload,sms,rate_per_s,power_w\n";
+  for (const char* k : {"1024", "2048", "4096"}) {
+    table += fmt::format("w{0},G,solo,{1},132,100,400\nh{0},G,solo,{1},64,80,300\n", k,
+                         csv_cell(fmt::format("gemm:batch=16,m=4096,n=4096,stride=8192,k={}", k)));
+  }
+  folder_.write("t.csv", table);
+  show(" --from t.csv --objective edp");
+  for (const std::string id : {"pair-energy", "scaling-power", "timeline"}) {
+    for (const char* end : {"k=1024", "k=2048", "k=4096"}) {
+      EXPECT_THAT(texts("#" + id + " text"),
+                  Contains(testing::AllOf(testing::StartsWith("gemm"), testing::EndsWith(end))))
+          << id;
+    }
+  }
+  EXPECT_THAT(texts("text", saved_svg("pair-energy")), Contains("predicted"));
+  EXPECT_THAT(texts("text", saved_svg("scaling-power")), Contains("GPU power, W"));
+  EXPECT_THAT(texts("#strategies-predicted text"), Contains("Energy × time (lower is better)"));
+}
+
 TEST_F(ReportInBrowser, CopesWithFewColumnsAndFewOrManyWorkloads) {
   std::string solos(kRequiredColumns);
   std::string pairs;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 
@@ -45,6 +46,10 @@ class ReportCommand : public test::ReportFixture {
       }
     }
     return kept;
+  }
+
+  [[nodiscard]] bool page_has(const std::string& text) const {
+    return test::read_file(folder_ / "report.html").find(text) != std::string::npos;
   }
 
   static void expect_near(const json& figure, double expected) {
@@ -99,6 +104,61 @@ TEST_F(ReportCommand, MarksUntriedPairsAsPredictedOrLeavesThemOut) {
   EXPECT_EQ(rows(report_of(" --measured-only", kSolos, kPairs, kThird), "pair-energy").size(), 1U);
 }
 
+TEST_F(ReportCommand, APairThatWasOnlyTriedBadlyIsNotShownAsABadPair) {
+  const std::string green = "9,G,green,a,48,0,850,0,520,0\n9,G,green,c,84,1,31,0,520,0\n";
+  const std::string streams = "5,G,streams,a,132,0,300,0,700,0\n5,G,streams,b,132,0,3,0,700,0\n";
+  const auto cell = [](const json& report, const char* id) {
+    return where(rows(report, id), "partner", "b").at(0);
+  };
+  const json report = report_of("", kSolos, kThird, green, streams);
+  for (const char* id : {"pair-energy", "pair-throughput"}) {
+    EXPECT_EQ(cell(report, id).at("mechanism"), "green");
+    EXPECT_EQ(cell(report, id).at("origin"), "predicted");
+    EXPECT_EQ(cell(report, id).at("tried"), 1);
+  }
+  const json sober = report_of(" --measured-only", kSolos, kThird, green, streams);
+  expect_near(cell(sober, "pair-throughput").at("throughput"), 0.6);
+  // No group used green contexts here.
+  EXPECT_EQ(cell(report_of("", kSolos, streams), "pair-energy").at("origin"), "measured");
+}
+
+TEST_F(ReportCommand, PredictsNoGreenContextsForWorkThatOnlyProcessesShared) {
+  const json report =
+      report_of("", kSolos, kThird, "5,G,mps,a,132,0,700,0,600,0\n5,G,mps,b,132,0,7,0,600,0\n");
+  EXPECT_EQ(where(rows(report, "pair-energy"), "mechanism", "mps").size(), 3U);
+  EXPECT_EQ(figure(report, "strategies-predicted").at("origin"), "predicted from measured trials");
+}
+
+TEST_F(ReportCommand, ARatioToAPredictedReferenceIsNotCalledMeasured) {
+  folder_.write("t.csv",
+                "trial,gpu,mechanism,workload,rate_per_s,power_w,origin\n"
+                "1,G,solo,a,10,400,measured\n2,G,solo,b,10,400,predicted\n"
+                "3,G,solo,c,10,400,measured\n"
+                "4,G,streams,a,7,450,measured\n4,G,streams,b,7,450,measured\n");
+  const json report = json_of("report --from t.csv");
+  EXPECT_EQ(rows(report, "pair-energy").size(), 2U);
+  for (const char* id : {"pair-energy", "front-groups"}) {
+    EXPECT_EQ(figure(report, id).at("origin"), "predicted from measured trials");
+    EXPECT_EQ(rows(report, id).at(0).at("predicted"), true);
+  }
+}
+
+TEST_F(ReportCommand, ThePageCarriesWhatIsDoubtfulAboutItsTrials) {
+  folder_.write(
+      "t.csv",
+      std::string(kRequiredColumns) +
+          "1,G,solo,<a>,20,400\n2,G,solo,b,10,400\n"
+          "3,G,streams,<a>,14,450\n3,G,streams,b,7,450\n"
+          "4,G,green,<a>,4,700\n4,G,green,b,4,700\n5,G,green,<a>,8,700\n5,G,green,b,2,700\n");
+  const json report = json_of("report --from t.csv --max-p99 b=1s");
+  ASSERT_EQ(report.at("cautions").size(), 1U);
+  EXPECT_THAT(warnings_, HasSubstr(report.at("cautions").at(0).get<std::string>()));
+  EXPECT_TRUE(page_has("<b>Warning:</b> trials of &lt;a&gt;"));
+  EXPECT_TRUE(page_has("The limit on p99 is unconfirmed for b"));
+  EXPECT_TRUE(page_has("There are no intervals"));
+  EXPECT_FALSE(page_has("Bars are 95% intervals"));
+}
+
 TEST_F(ReportCommand, KeepsGroupsAndRemaindersApart) {
   const json curves = rows(report_of("", kSolos), "scaling-progress");
   EXPECT_EQ(where(curves, "partition", "whole").size(), 2U);
@@ -143,6 +203,71 @@ TEST_F(ReportCommand, SetsTheStrategiesSideBySide) {
             std::string::npos);
 }
 
+TEST_F(ReportCommand, PlansEachStrategyAsPlanDoes) {
+  const json all = rows(report_of(" c b a", kSolos, kPairs, kThird), "strategies-predicted");
+  const json plans = json_of("plan --from t.csv c b a --strategy all").at("strategies");
+  ASSERT_EQ(all.size(), plans.size());
+  for (const json& plan : plans) {
+    expect_near(where(all, "strategy", plan.at("strategy")).at(0).at("energy_j"),
+                plan.at("energy_j"));
+  }
+
+  // Seven equal rows would say nothing.
+  EXPECT_EQ(figure(report_of(" --measured-only --objective throughput", kSolos,
+                             "6,G,green,a,32,0,600,0,420,0\n6,G,green,b,100,1,6,0,420,0\n"),
+                   "strategies-predicted"),
+            json());
+  EXPECT_TRUE(page_has("every strategy comes to the same plan"));
+}
+
+TEST_F(ReportCommand, RanksStrategiesByTheGoalsOwnMeasure) {
+  const json study = json_of(
+      "study triad nbody gemm decode --device sim --quick --strategy all --objective latency "
+      "--work triad=3");
+  const json all = rows(json_of("report"), "strategies-run");
+  EXPECT_TRUE(std::ranges::is_sorted(
+      all, {}, [](const json& row) { return row.at("latency_ratio").get<double>(); }));
+  for (const auto& [name, run] : study.at("strategies").items()) {
+    expect_near(where(all, "strategy", name).at(0).at("latency_ratio"),
+                run.at("metrics").at("latency").get<double>() /
+                    study.at("baseline").at("latency").get<double>());
+  }
+}
+
+TEST_F(ReportCommand, MarksPlansThatRanTooSlowly) {
+  json_of("study triad nbody --device sim --splits 3 --runs 2 --min-throughput 1.15");
+  const json all = rows(json_of("report"), "strategies-run");
+  EXPECT_EQ(all.back().at("strategy"), "best on plain streams");
+  EXPECT_EQ(all.back().at("too_slow"), true);
+  EXPECT_EQ(all.front().at("too_slow"), false);
+}
+
+TEST_F(ReportCommand, DoesNotRecommendAPlanThatLostOnItsGoal) {
+  json study = simulated_study();
+  study["energy_j"] = 1.1 * study["baseline"]["energy_j"].get<double>();
+  const auto headline = [&] {
+    keep(study);
+    return json_of("report").at("headline").get<std::string>();
+  };
+  EXPECT_THAT(headline(),
+              StartsWith("Run one workload at a time: sharing the GPU takes 10.0% more energy"));
+  study["strategy"] = "random";
+  study["partition"] = "even";
+  EXPECT_THAT(headline(), StartsWith("Do not share the GPU by strategy random and partition even"));
+  EXPECT_TRUE(page_has("Another plan that was run did better"));
+  // Back-to-back is too slow for this goal.
+  study["goal"]["min_throughput"] = 1.1;
+  EXPECT_THAT(headline(), StartsWith("Run nbody"));
+}
+
+TEST_F(ReportCommand, GivesEachMembersLatency) {
+  const json member = simulated_study().at("phases").at(0).at("members").at(0);
+  const json row = rows(json_of("report"), "timeline").at(0);
+  expect_near(row.at("p50_s"), member.at("p50_s"));
+  expect_near(row.at("p99_s"), member.at("p99_s"));
+  EXPECT_TRUE(page_has("p99, ms"));
+}
+
 TEST_F(ReportCommand, TheModelIsCheckedOnGroupsThatItNeverSaw) {
   const auto first_point = [&](const std::string& rate) {
     const std::string pair = "5,G,green,a,48,0," + rate + ",0,560,0\n5,G,green,b,84,1,6,0,560,0\n";
@@ -154,6 +279,15 @@ TEST_F(ReportCommand, TheModelIsCheckedOnGroupsThatItNeverSaw) {
   EXPECT_EQ(slow.at("model"), usual.at("model"));
   EXPECT_GT(slow.at("model_ci"), 0);
   EXPECT_THAT(slow.at("limit").get<std::string>(), testing::AnyOf("sms", "dram", "l2", "power"));
+}
+
+TEST_F(ReportCommand, SaysHowManyWorkloadsShare) {
+  const json report =
+      report_of(" --objective throughput", kSolos, kPairs, kThird, "9,G,solo,d,132,0,50,0,500,0\n",
+                "10,G,streams,b,132,0,8,0,600,0\n10,G,streams,c,132,0,40,0,600,0\n");
+  EXPECT_THAT(report.at("headline").get<std::string>(),
+              StartsWith("Run 3 of these 4 workloads in pairs, with green contexts and streams, "
+                         "and the rest alone"));
 }
 
 TEST_F(ReportCommand, SaysWhenNotToShare) {
@@ -217,6 +351,7 @@ TEST_F(ReportCommand, PassesOverStudiesThatDoNotFitAndSaysWhy) {
   };
   expect_not_run(" triad", "other workloads (nbody, triad)");
   expect_not_run(" --work 2", "another goal");
+  EXPECT_EQ(json_of("report --work 1").at("executed"), true);
 
   // Only the studies below have this goal.
   study["goal"]["objective"] = "latency";

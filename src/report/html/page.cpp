@@ -113,7 +113,11 @@ std::string header_html(const Page& page) {
                         escaped(highlight.label), escaped(highlight.value),
                         escaped(highlight.interval), escaped(highlight.detail));
   }
-  html += "</dl>\n<nav>\n";
+  html += "</dl>\n";
+  for (const std::string& caution : page.cautions) {
+    html += fmt::format("<p class=\"caution\"><b>Warning:</b> {}</p>\n", escaped(caution));
+  }
+  html += "<nav>\n";
   for (const Section& section : page.sections) {
     if (!section.blocks.empty()) {
       html += fmt::format("<a href=\"#{}\">{}</a>\n", escaped(section.id), escaped(section.title));

@@ -86,6 +86,8 @@ struct Page {
   std::string origin;
   std::string lead;
   std::vector<Highlight> highlights;
+  /// What a reader must know before trusting the figures. The page travels without stderr.
+  std::vector<std::string> cautions;
   /// Those with no blocks are left out.
   std::vector<Section> sections;
 };

@@ -2,6 +2,9 @@
 
 #include <cmath>
 
+#include "plan/group_run.hpp"
+#include "plan/planner.hpp"
+
 namespace cowatt::study_page {
 namespace {
 
@@ -39,6 +42,16 @@ Ratios ratios_of(const Outcome& outcome, const References& references) {
           with_relative(comparison.throughput, progress_ci / comparison.throughput)};
 }
 
+double cost_of(const Course& course, Objective objective) {
+  return objective == Objective::latency ? course.latency : figure_of(course.totals, objective);
+}
+
+bool is_too_slow(const Course& course, const Goal& goal) {
+  const Estimate& throughput = course.ratios.throughput;
+  const double at_best = throughput.mean + (course.runs > 0 ? throughput.ci.value_or(0) : 0);
+  return !fast_enough(1, at_best, goal);
+}
+
 Course planned(std::string name, Plan plan, const Plan& baseline, const References& references) {
   const Totals totals = totals_of(plan);
   double energy_doubt = 0;
@@ -50,11 +63,13 @@ Course planned(std::string name, Plan plan, const Plan& baseline, const Referenc
     time_doubt += relative(ratios.throughput) * phase.seconds / totals.time_s;
   }
   const Comparison comparison = compare(totals, totals_of(baseline));
+  const double latency = latency_of(plan, references);
   return {.name = std::move(name),
           .plan = std::move(plan),
           .totals = totals,
           .ratios = {with_relative(comparison.energy_ratio, energy_doubt),
-                     with_relative(comparison.throughput, time_doubt)}};
+                     with_relative(comparison.throughput, time_doubt)},
+          .latency = latency};
 }
 
 }  // namespace cowatt::study_page

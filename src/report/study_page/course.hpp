@@ -5,6 +5,7 @@
 
 #include "core/plan.hpp"
 #include "model/metrics.hpp"
+#include "plan/goal.hpp"
 
 namespace cowatt::study_page {
 
@@ -30,9 +31,17 @@ struct Course {
   Plan plan;
   Totals totals;
   Ratios ratios;
+  /// As `latency_of` gives it, over all the runs.
+  double latency = 1;
   std::size_t runs = 0;
   std::vector<PowerReading> power;
 };
+
+/// What `objective` minimises.
+[[nodiscard]] double cost_of(const Course& course, Objective objective);
+
+/// Whether `course` misses `Goal::min_throughput`; one that was run, by more than its interval.
+[[nodiscard]] bool is_too_slow(const Course& course, const Goal& goal);
 
 /// A solution that was not run. Its intervals are the weighted means of its phases' relative ones,
 /// which holds to first order however the phases' errors are related.

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "plan/strategy.hpp"
+#include "report/plan_basis.hpp"
 #include "report/plan_text.hpp"
 #include "report/study_page/finished_study.hpp"
 
@@ -15,24 +15,6 @@ namespace {
 Origin origin_among(std::span<const Outcome> outcomes) {
   const auto [best, worst] = std::ranges::minmax_element(outcomes, {}, &Outcome::origin);
   return worst->origin == Origin::simulated ? worst->origin : best->origin;
-}
-
-/// The model takes nothing from predicted rows.
-bool can_predict(const References& references) {
-  return std::ranges::none_of(
-      references, [](const auto& entry) { return entry.second.origin == Origin::predicted; });
-}
-
-/// Strategies predict streams and green contexts, which work that was only ever shared between
-/// processes may have no way to use.
-bool may_share_a_process(std::span<const Outcome> outcomes) {
-  std::set<Mechanism> tried;
-  for (const Outcome& outcome : outcomes) {
-    if (outcome.configuration.members.size() > 1) {
-      tried.insert(outcome.configuration.mechanism);
-    }
-  }
-  return tried.empty() || tried.contains(Mechanism::streams) || tried.contains(Mechanism::green);
 }
 
 Verdict plan_from_trials(const Findings& findings, const Goal& goal) {
@@ -54,38 +36,32 @@ Alternatives plan_alternatives(const Findings& findings, std::vector<std::string
     goal.min_throughput.reset();
     goal.objective = Objective::throughput;
   }
-  const Model* model =
-      findings.model && may_share_a_process(findings.outcomes) ? &*findings.model : nullptr;
-  for (const Trial& trial : findings.trials) {
-    for (const Member& member : trial.configuration.members) {
-      if (std::ranges::count(arrival, member.workload) == 0) {
-        arrival.push_back(member.workload);
-      }
-    }
-  }
-  Scope scope{.larger_if_known = true, .arrival = std::move(arrival)};
+  const bool predicts = findings.model && against_predicting(findings.outcomes, references).empty();
+  const Model* model = predicts ? &*findings.model : nullptr;
+  Scope scope{.larger_if_known = true, .arrival = arrival_of(std::move(arrival), findings.trials)};
   std::optional<Physics> physics;
-  if (model == nullptr && can_predict(references)) {
+  if (model == nullptr && any_observed(references)) {
     scope.profiles = physics.emplace(findings.trials).profiles();
   }
-  const auto add = [&](std::vector<Course>& courses, std::string_view name,
-                       std::string_view strategy, Partition partition) {
+  const auto add = [&](std::vector<Course>& courses, std::vector<std::string>& too_slow,
+                       std::string_view name, std::string_view strategy, Partition partition) {
     try {
       const Solution solution =
           plan_with(strategy, partition, findings.outcomes, references, model, goal, scope);
       courses.push_back(planned(std::string(name), solution.plan, solution.baseline, references));
     } catch (const Unreachable&) {
-      alternatives.too_slow.emplace_back(name);
+      too_slow.emplace_back(name);
     }
   };
   for (const Strategy& strategy : strategies()) {
-    add(alternatives.strategies, strategy.name, strategy.name, Partition::searched);
+    add(alternatives.strategies, alternatives.slow_strategies, strategy.name, strategy.name,
+        Partition::searched);
   }
   // The rules differ only where SMs can be divided.
   if (model != nullptr && model->card().gpu.sms.groups > 0) {
     for (const Partition rule :
          {Partition::none, Partition::even, Partition::proportional, Partition::knee}) {
-      add(alternatives.partitions, to_string(rule), "optimal", rule);
+      add(alternatives.partitions, alternatives.slow_partitions, to_string(rule), "optimal", rule);
     }
     if (const Course* best = alternatives.optimal()) {
       alternatives.partitions.emplace_back(*best).name = to_string(Partition::searched);
@@ -101,6 +77,13 @@ const Course* Alternatives::optimal() const {
   return found == strategies.end() ? nullptr : &*found;
 }
 
+bool Findings::rests_on_prediction(const Outcome& outcome) const {
+  return outcome.origin == Origin::predicted ||
+         std::ranges::any_of(outcome.configuration.members, [&](const Member& member) {
+           return references.at(member.workload).origin == Origin::predicted;
+         });
+}
+
 Origin Findings::origin_of(const Outcome& outcome) const {
   Origin worst = std::max(origin, outcome.origin);
   for (const Member& member : outcome.configuration.members) {
@@ -113,12 +96,12 @@ Origin Findings::origin_of(const Course& course) const {
   return course.runs > 0 ? origin : std::max(origin, Origin::predicted);
 }
 
-std::string Findings::label(bool any_observed, bool any_predicted) const {
+std::string Findings::label(bool any_tried, bool any_predicted) const {
   if (!any_predicted || origin == Origin::predicted) {
     return std::string(to_string(origin));
   }
-  return any_observed ? fmt::format("{} and predicted", to_string(origin))
-                      : fmt::format("predicted from {} trials", to_string(origin));
+  return any_tried ? fmt::format("{} and predicted", to_string(origin))
+                   : fmt::format("predicted from {} trials", to_string(origin));
 }
 
 std::string Findings::label(const Course& course) const {
@@ -134,8 +117,11 @@ Findings gather(std::vector<Trial> trials, std::span<const std::string> studies,
   findings.outcomes = average_repeats(findings.trials);
   findings.references = find_references(findings.outcomes);
   findings.origin = origin_among(findings.outcomes);
-  if (can_predict(findings.references) && !request.measured_only) {
+  if (any_observed(findings.references) && !request.measured_only) {
     findings.model.emplace(findings.trials);
+  }
+  if (request.goal) {
+    validate(*request.goal, workloads_of(findings.references));
   }
   auto study = newest_fitting_study(studies, findings, request.goal, findings.warnings);
   findings.verdict =

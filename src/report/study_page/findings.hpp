@@ -19,8 +19,9 @@ struct Verdict {
   Goal goal;
   /// False if a study ran the fastest plan because none reached `Goal::min_throughput`.
   bool goal_met = true;
-  /// Empty if a study did not say.
+  /// These two are empty if no study said.
   std::string strategy;
+  std::string partition;
   Course plan;
   Course baseline;
   /// The other plans that were run on the same work.
@@ -34,7 +35,8 @@ struct Alternatives {
   std::vector<Course> strategies;
   std::vector<Course> partitions;
   /// The names of those that cannot reach `Goal::min_throughput`.
-  std::vector<std::string> too_slow;
+  std::vector<std::string> slow_strategies;
+  std::vector<std::string> slow_partitions;
 
   /// Null if there is none.
   [[nodiscard]] const Course* optimal() const;
@@ -56,11 +58,13 @@ struct Findings {
   [[nodiscard]] const std::string& gpu() const { return outcomes.front().configuration.gpu; }
   [[nodiscard]] bool executed() const { return verdict.plan.runs > 0; }
 
+  /// Whether `outcome`, or a reference that it is held against, was not tried.
+  [[nodiscard]] bool rests_on_prediction(const Outcome& outcome) const;
   /// For a column of data: where figures that rest on `outcome` come from.
   [[nodiscard]] Origin origin_of(const Outcome& outcome) const;
   [[nodiscard]] Origin origin_of(const Course& course) const;
   /// For a badge: "measured", "measured and predicted", "predicted from measured trials", ...
-  [[nodiscard]] std::string label(bool any_observed, bool any_predicted) const;
+  [[nodiscard]] std::string label(bool any_tried, bool any_predicted) const;
   [[nodiscard]] std::string label(const Course& course) const;
 };
 

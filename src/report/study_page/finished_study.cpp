@@ -51,6 +51,18 @@ Goal goal_in(const Json& json) {
           .max_p99_s = per_workload_in(json, "max_p99_s")};
 }
 
+/// Stating the default work makes no other goal.
+bool same_goal(Goal a, Goal b, const std::vector<std::string>& workloads) {
+  for (Goal* goal : {&a, &b}) {
+    PerWorkload work_s;
+    for (const std::string& workload : workloads) {
+      work_s.named[workload] = goal->work_s.of(workload).value_or(1);
+    }
+    goal->work_s = std::move(work_s);
+  }
+  return goal_json(a) == goal_json(b);
+}
+
 Phase phase_in(const Json& json, const Findings& findings) {
   Outcome outcome{
       .configuration = {findings.gpu(), parse_mechanism(json.at("mechanism").get<std::string>())},
@@ -62,8 +74,12 @@ Phase phase_in(const Json& json, const Findings& findings) {
                                              .remainder = member.at("remainder").get<bool>(),
                                              .priority = member.at("priority").get<int>()});
     outcome.rates_per_s.push_back({member.at("rate_per_s").get<double>()});
+    if (const auto p99_s = optional_in(member, "p99_s")) {
+      outcome.latencies.push_back({member.at("p50_s").get<double>(), *p99_s});
+    }
     require(findings.references.contains(outcome.configuration.members.back().workload));
   }
+  require(outcome.latencies.empty() || outcome.latencies.size() == outcome.rates_per_s.size());
   require(!outcome.rates_per_s.empty());
   return {std::move(outcome), json.at("seconds").get<double>()};
 }
@@ -90,10 +106,14 @@ Course course_in(std::string name, const Json& json, const Json& baseline,
                  const Findings& findings) {
   const Estimate time_s = estimate_in(json, "time_s", "time_ci_s");
   const Estimate energy_j = estimate_in(json, "energy_j", "energy_ci_j");
-  Course course{.name = std::move(name),
-                .totals = {time_s.mean, energy_j.mean},
-                .ratios = {ratio(energy_j, estimate_in(baseline, "energy_j", "energy_ci_j")),
-                           ratio(estimate_in(baseline, "time_s", "time_ci_s"), time_s)}};
+  Course course{
+      .name = std::move(name),
+      .totals = {time_s.mean, energy_j.mean},
+      .ratios = {ratio(energy_j, estimate_in(baseline, "energy_j", "energy_ci_j")),
+                 ratio(estimate_in(baseline, "time_s", "time_ci_s"), time_s)},
+      // Only back-to-back has no metrics against back-to-back.
+      .latency =
+          (json.contains("metrics") ? json.at("metrics") : json).at("latency").get<double>()};
   for (const Json& phase : json.at("phases")) {
     course.plan.phases.push_back(phase_in(phase, findings));
   }
@@ -107,6 +127,7 @@ Verdict verdict_in(const Json& study, const Findings& findings) {
   Verdict verdict{.goal = goal_in(study.at("goal")),
                   .goal_met = study.at("goal_met").get<bool>(),
                   .strategy = study.value("strategy", ""),
+                  .partition = study.value("partition", ""),
                   .plan = course_in("plan", study, baseline, findings),
                   .baseline = course_in("back_to_back", baseline, baseline, findings),
                   .idle_power_w = optional_in(study, "idle_power_w")};
@@ -136,7 +157,7 @@ std::string objection_to(const Json& study, const Findings& findings,
                        printable(join(names, ", ")));
   }
   const Goal goal = goal_in(study.at("goal"));
-  if (wanted && goal_json(*wanted) != goal_json(goal)) {
+  if (wanted && !same_goal(*wanted, goal, names)) {
     return fmt::format("had another goal or other work ({}); give no goal options to see it",
                        describe(goal));
   }

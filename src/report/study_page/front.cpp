@@ -89,17 +89,13 @@ std::string trade_in_words(const std::vector<Course>& plans) {
 }
 
 html::Figure plans_figure(const std::vector<Front>& fronts, const Findings& findings) {
-  html::Figure figure{
-      .id = "front-plans",
-      .chart = "plan_front",
-      .title = "Whole plans",
-      .origin = findings.executed() ? findings.label(true, true)
-                                    : findings.label(fronts.front().plans.front()),
-      .caption =
-          "A hollow point is predicted: the plan of least energy at its throughput, for all "
-          "the work. Bars are 95% intervals. The dashed lines cross at back-to-back.",
-      .half_width = true,
-      .columns = ratio_columns({"among", "plan", "time_s", "energy_j"})};
+  html::Figure figure{.id = "front-plans",
+                      .chart = "plan_front",
+                      .title = "Whole plans",
+                      .origin = findings.executed() ? findings.label(true, true)
+                                                    : findings.label(fronts.front().plans.front()),
+                      .half_width = true,
+                      .columns = ratio_columns({"among", "plan", "time_s", "energy_j"})};
   const auto add = [&](html::Cell among, const std::string& name, const Course& course) {
     figure.rows.push_back(
         ratio_row({std::move(among), name, course.totals.time_s, course.totals.energy_j},
@@ -113,6 +109,10 @@ html::Figure plans_figure(const std::vector<Front>& fronts, const Findings& find
   if (findings.executed()) {
     add({}, "as run", findings.verdict.plan);
   }
+  figure.caption =
+      "A hollow point is predicted: the plan of least energy at its throughput, for all the work. "
+      "The dashed lines cross at back-to-back. " +
+      about_intervals(figure, "energy_ratio_ci");
   return figure;
 }
 
@@ -131,10 +131,6 @@ html::Figure groups_figure(const Findings& findings) {
   html::Figure figure{.id = "front-groups",
                       .chart = "group_front",
                       .title = "Single groups",
-                      .caption =
-                          "Each point is one configuration while all its members run. None "
-                          "beats those on the front in both respects; they have their 95% "
-                          "intervals.",
                       .half_width = true,
                       .columns = ratio_columns({"configuration", "mechanism", "on_front"})};
   const std::size_t stride = 1 + groups.size() / kMostPoints;
@@ -146,13 +142,18 @@ html::Figure groups_figure(const Findings& findings) {
     least_energy = std::min(least_energy, ratios.energy.mean);
     if (on_front || i % stride == 0) {
       const Configuration& group = outcome->configuration;
-      predicted.insert(outcome->origin == Origin::predicted);
+      const bool guessed = findings.rests_on_prediction(*outcome);
+      predicted.insert(guessed);
       figure.rows.push_back(
           ratio_row({members_in_words(group), to_string(group.mechanism), on_front}, ratios,
-                    outcome->origin == Origin::predicted, findings.origin_of(*outcome)));
+                    guessed, findings.origin_of(*outcome)));
     }
   }
   figure.origin = findings.label(predicted.contains(false), predicted.contains(true));
+  figure.caption =
+      "Each point is one configuration while all its members run. None beats those on the front in "
+      "both respects. " +
+      about_intervals(figure, "energy_ratio_ci", "Those have their 95% intervals.");
   if (stride > 1) {
     figure.caption += fmt::format(" Of the others, one in {} is shown.", stride);
   }

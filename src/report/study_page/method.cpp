@@ -125,7 +125,9 @@ html::Section method_section(const Findings& findings) {
   html::Section section{.id = "method", .title = "Method"};
   const auto say = [&](const char* text) { section.blocks.emplace_back(html::Paragraph{text}); };
   if (findings.origin == Origin::simulated) {
-    say("These trials ran on a simulated GPU. Nothing on this page was measured.");
+    say(std::ranges::count(findings.trials, Origin::measured, &Trial::origin) == 0
+            ? "These trials ran on a simulated GPU. Nothing on this page was measured."
+            : "Some of these trials were simulated, so every figure is labelled simulated.");
   }
   say("A trial is one steady window in one configuration, and gives each member's rate and the "
       "whole GPU's power. A workload's reference is its fastest trial alone at default clocks, and "
@@ -134,12 +136,14 @@ html::Section method_section(const Findings& findings) {
   say("A group's throughput is the sum of its members' progress. Its energy ratio is its power "
       "over the sum of each member's progress times its reference's power. A plan is a list of "
       "phases that finishes a fixed amount of work, so it counts the time in which a workload runs "
-      "on alone. Energy is the GPU board's, without the host.");
+      "on alone. Energy is the GPU board's, without the host. A plan's latency is the mean, over "
+      "its workloads, of the time until one finishes over its time alone.");
   say("Every interval is a 95% one: across the runs for a plan that was run, across repeats for a "
       "configuration, and within the window for a single trial. A ratio's follows from those of "
       "its parts, and a predicted plan's from those of its phases. A figure has none where a part "
       "has none. The best of many noisy trials tends to look a little better than it is, which "
-      "only running the plan corrects.");
+      "only running the plan corrects. Where a study measured a configuration again to confirm it, "
+      "only those longer trials count.");
   section.blocks.emplace_back(conditions(findings));
   if (html::Table table = versions(findings.trials); !table.rows.empty()) {
     section.blocks.emplace_back(std::move(table));

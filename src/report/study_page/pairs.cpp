@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <tuple>
 
@@ -21,6 +22,9 @@ using Pair = std::vector<std::string>;
 struct Choice {
   Outcome outcome;
   Ratios ratios;
+  bool predicted = false;
+  /// How many configurations of this pair have trials.
+  std::size_t tried = 0;
 };
 
 /// A pair's best configurations within the goal's limits.
@@ -49,63 +53,119 @@ std::vector<std::string> ordered_names(const Findings& findings, bool& by_dram) 
   return names;
 }
 
-/// Every split where the card's layout is known. Otherwise the ways of sharing that other pairs
-/// tried, so that the cells can be compared.
-std::vector<Configuration> candidates(const Pair& pair, const GpuInfo& gpu,
-                                      const std::set<Mechanism>& tried) {
-  std::vector<Configuration> found = all_splits(gpu, pair);
+/// A pair's configurations that are not `known`. They share only in ways that some group `tried`,
+/// if any did, so that the cells can be compared.
+std::vector<Configuration> candidates(const Pair& pair, std::span<const Outcome* const> known,
+                                      const GpuInfo& gpu, const std::set<Mechanism>& tried) {
+  std::vector<Configuration> found;
+  if (tried.empty() || tried.contains(Mechanism::green)) {
+    found = all_splits(gpu, pair);
+  }
   for (const Mechanism mechanism : {Mechanism::streams, Mechanism::timeslice, Mechanism::mps}) {
     if (tried.contains(mechanism) || (found.empty() && tried.empty())) {
       found.push_back({gpu.name, mechanism, {{pair[0], gpu.sms.total}, {pair[1], gpu.sms.total}}});
     }
   }
+  std::erase_if(found, [&](const Configuration& candidate) {
+    return std::ranges::any_of(known, [&](const Outcome* outcome) {
+      return candidate.mechanism == Mechanism::green
+                 ? candidate == outcome->configuration
+                 : candidate.mechanism == outcome->configuration.mechanism;
+    });
+  });
   return found;
 }
 
-std::map<Pair, Best> best_of_pairs(const Findings& findings, const std::set<std::string>& names) {
-  std::map<Pair, Best> best;
-  const auto consider = [&](const Outcome& outcome) {
-    if (!admissible(outcome, findings.references, findings.verdict.goal)) {
-      return;
-    }
-    const Choice choice{outcome, ratios_of(outcome, findings.references)};
-    Best& own = best.try_emplace(outcome.configuration.workloads(), choice, choice).first->second;
-    if (choice.ratios.energy.mean < own.frugal.ratios.energy.mean) {
-      own.frugal = choice;
-    }
-    if (choice.ratios.throughput.mean > own.fast.ratios.throughput.mean) {
-      own.fast = choice;
-    }
-  };
+void consider(std::optional<Best>& best, const Outcome& outcome, const Findings& findings) {
+  if (!admissible(outcome, findings.references, findings.verdict.goal)) {
+    return;
+  }
+  const Choice choice{outcome, ratios_of(outcome, findings.references),
+                      findings.rests_on_prediction(outcome)};
+  if (!best) {
+    best = {choice, choice};
+  }
+  if (choice.ratios.energy.mean < best->frugal.ratios.energy.mean) {
+    best->frugal = choice;
+  }
+  if (choice.ratios.throughput.mean > best->fast.ratios.throughput.mean) {
+    best->fast = choice;
+  }
+}
 
-  std::set<Pair> covered;
-  std::set<Mechanism> mechanisms;
-  // A table's predicted rows count only for pairs that were not tried.
-  for (const bool predicted : {false, true}) {
-    const std::set<Pair> before = covered;
-    for (const Outcome& outcome : findings.outcomes) {
-      const Pair pair = outcome.configuration.workloads();
-      if (pair.size() == 2 && names.contains(pair[0]) && names.contains(pair[1]) &&
-          (outcome.origin == Origin::predicted) == predicted && !before.contains(pair)) {
-        covered.insert(pair);
-        mechanisms.insert(outcome.configuration.mechanism);
-        consider(outcome);
-      }
+/// Whether the whole interval of `low` lies below that of `high`, where both are known.
+bool clearly_below(const Estimate& low, const Estimate& high) {
+  return low.ci && high.ci && low.mean + *low.ci < high.mean - *high.ci;
+}
+
+/// An active search tries many a pair only once, for a rival plan and in a poor configuration. So a
+/// prediction that is clearly better takes the trial's place.
+Best prefer_trials(Best tried, const Best& predicted) {
+  if (clearly_below(predicted.frugal.ratios.energy, tried.frugal.ratios.energy)) {
+    tried.frugal = predicted.frugal;
+  }
+  if (clearly_below(tried.fast.ratios.throughput, predicted.fast.ratios.throughput)) {
+    tried.fast = predicted.fast;
+  }
+  return tried;
+}
+
+std::optional<Best> best_of(const Pair& pair, std::span<const Outcome* const> known,
+                            const std::set<Mechanism>& mechanisms, const Findings& findings) {
+  std::optional<Best> tried;
+  std::optional<Best> predicted;
+  std::size_t count = 0;
+  for (const Outcome* outcome : known) {
+    const bool was_tried = outcome->origin != Origin::predicted;
+    consider(was_tried ? tried : predicted, *outcome, findings);
+    count += was_tried ? 1 : 0;
+  }
+  const auto in_model = [&](const std::string& name) {
+    return findings.references.at(name).origin != Origin::predicted;
+  };
+  // A table's own predictions stand in for the model's.
+  if (findings.model && count == known.size() && pair[0] != pair[1] &&
+      std::ranges::all_of(pair, in_model)) {
+    for (const Configuration& each :
+         candidates(pair, known, findings.model->card().gpu, mechanisms)) {
+      consider(predicted, findings.model->predict(each).outcome, findings);
     }
   }
-  for (auto a = names.begin(); findings.model && a != names.end(); ++a) {
-    for (auto b = std::next(a); b != names.end(); ++b) {
-      if (const Pair pair{*a, *b}; !covered.contains(pair)) {
-        for (const Configuration& each : candidates(pair, findings.model->card().gpu, mechanisms)) {
-          consider(findings.model->predict(each).outcome);
-        }
-      }
-    }
+  std::optional<Best> best = tried ? tried : predicted;
+  if (tried && predicted) {
+    best = prefer_trials(*tried, *predicted);
+  }
+  if (best) {
+    best->frugal.tried = best->fast.tried = count;
   }
   return best;
 }
 
-bool is_predicted(const Choice& choice) { return choice.outcome.origin == Origin::predicted; }
+std::vector<Best> best_of_pairs(const Findings& findings, const std::set<std::string>& names) {
+  std::map<Pair, std::vector<const Outcome*>> known;
+  std::set<Mechanism> mechanisms;
+  for (const Outcome& outcome : findings.outcomes) {
+    const Pair group = outcome.configuration.workloads();
+    if (group.size() > 1) {
+      mechanisms.insert(outcome.configuration.mechanism);
+    }
+    if (group.size() == 2) {
+      known[group].push_back(&outcome);
+    }
+  }
+  std::vector<Best> all;
+  for (auto a = names.begin(); a != names.end(); ++a) {
+    for (auto b = a; b != names.end(); ++b) {
+      const Pair pair{*a, *b};
+      if (auto best = best_of(pair, known[pair], mechanisms, findings)) {
+        all.push_back(std::move(*best));
+      }
+    }
+  }
+  return all;
+}
+
+bool is_predicted(const Choice& choice) { return choice.predicted; }
 
 std::string label_of(const std::vector<Choice>& choices, const Findings& findings) {
   return findings.label(!std::ranges::all_of(choices, is_predicted),
@@ -119,16 +179,19 @@ html::Figure matrix(html::Figure figure, const std::vector<Choice>& choices,
   figure.half_width = names.size() <= kMostSideBySide;
   figure.options["wide"] = !figure.half_width;
   figure.categories = names;
-  figure.columns = ratio_columns({"workload", "partner", "mechanism", "sms", "partner_sms"});
+  figure.columns =
+      ratio_columns({"workload", "partner", "mechanism", "sms", "partner_sms", "tried"});
   for (const Choice& choice : choices) {
     const Configuration& pair = choice.outcome.configuration;
-    figure.rows.push_back(ratio_row({pair.members[0].workload, pair.members[1].workload,
-                                     to_string(pair.mechanism), own_sms(pair, 0), own_sms(pair, 1)},
-                                    choice.ratios, is_predicted(choice),
-                                    findings.origin_of(choice.outcome)));
+    figure.rows.push_back(
+        ratio_row({pair.members[0].workload, pair.members[1].workload, to_string(pair.mechanism),
+                   own_sms(pair, 0), own_sms(pair, 1), static_cast<double>(choice.tried)},
+                  choice.ratios, is_predicted(choice), findings.origin_of(choice.outcome)));
   }
   if (std::ranges::any_of(choices, is_predicted)) {
-    figure.caption += " A cell with a marked corner was not tried, and is the model's prediction.";
+    figure.caption +=
+        " A marked corner is a prediction: the pair was not tried, or only in clearly worse "
+        "configurations.";
   }
   return figure;
 }
@@ -139,7 +202,8 @@ html::Table best_pairs_table(std::vector<Choice> choices, const Findings& findin
   });
   choices.resize(std::min(choices.size(), kListedPairs));
   html::Table table{
-      .title = "The pairs with the least energy",
+      .title = is_predicted(choices.back()) ? "The pairs with the least energy"
+                                            : "The tried pairs with the least energy",
       .origin = label_of(choices, findings),
       .columns = {{"Run together"}, {"Mechanism"}, {"Energy", kRight}, {"Throughput", kRight}}};
   const bool mixed = is_predicted(choices.front()) != is_predicted(choices.back());
@@ -161,7 +225,7 @@ html::Section pairs_section(const Findings& findings) {
   const std::vector<std::string> names = ordered_names(findings, by_dram);
   std::vector<Choice> frugal;
   std::vector<Choice> fast;
-  for (const auto& [pair, best] : best_of_pairs(findings, {names.begin(), names.end()})) {
+  for (const Best& best : best_of_pairs(findings, {names.begin(), names.end()})) {
     frugal.push_back(best.frugal);
     fast.push_back(best.fast);
   }
@@ -174,7 +238,8 @@ html::Section pairs_section(const Findings& findings) {
   }
 
   std::string text =
-      "Each pair while both run, in its best configuration within the goal's limits, against the "
+      "Each pair while both run, in its best known configuration within the goal's limits, against "
+      "the "
       "same work back-to-back. Blue is better and orange is worse.";
   if (by_dram && names.size() > 2) {
     text += " Workloads are ordered from the least use of DRAM bandwidth to the most.";

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "plan/planner.hpp"
 #include "report/plan_text.hpp"
 #include "report/study_page/sections.hpp"
 #include "report/study_page/wording.hpp"
@@ -36,11 +37,15 @@ std::string effect_of(const Ratios& ratios) {
 std::string action_of(const Plan& plan, std::size_t workloads) {
   std::vector<const Configuration*> groups;
   std::set<Mechanism> mechanisms;
+  std::set<std::string> sharing;
   std::size_t largest = 0;
   for (const Phase& phase : plan.phases) {
     if (is_group(phase.outcome)) {
       groups.push_back(&phase.outcome.configuration);
       mechanisms.insert(groups.back()->mechanism);
+      for (const Member& member : groups.back()->members) {
+        sharing.insert(member.workload);
+      }
       largest = std::max(largest, groups.back()->members.size());
     }
   }
@@ -49,13 +54,38 @@ std::string action_of(const Plan& plan, std::size_t workloads) {
   std::ranges::sort(means);
   if (groups.size() == 1) {
     return fmt::format("Run {}, with {}{}", members_in_words(*groups.front(), " beside "),
-                       means.front(), plan.phases.size() > 1 ? ", and what is left alone" : "");
+                       means.front(),
+                       plan.phases.size() > 1 ? ", and the remaining work alone" : "");
   }
-  return fmt::format("Run these {} workloads {}, with {}", workloads,
-                     workloads == largest ? "together"
-                     : largest == 2       ? "in pairs"
-                                          : fmt::format("in groups of up to {}", largest),
-                     join(means, " and "));
+  const bool all = sharing.size() == workloads;
+  return fmt::format("Run {}these {} workloads {}, with {}{}",
+                     all ? "" : fmt::format("{} of ", sharing.size()), workloads,
+                     sharing.size() == largest ? "together"
+                     : largest == 2            ? "in pairs"
+                                               : fmt::format("in groups of up to {}", largest),
+                     join(means, " and "), all ? "" : ", and the rest alone");
+}
+
+/// "strategy random and partition even"; empty for the defaults, which search for the best plan.
+std::string method_of(const Verdict& verdict) {
+  std::vector<std::string> parts;
+  if (!verdict.strategy.empty() && verdict.strategy != "optimal") {
+    parts.push_back("strategy " + verdict.strategy);
+  }
+  if (!verdict.partition.empty() && verdict.partition != "searched") {
+    parts.push_back("partition " + verdict.partition);
+  }
+  return join(parts, " and ");
+}
+
+/// Whether back-to-back serves the goal as well as the plan, or better.
+bool does_not_pay(const Verdict& verdict) {
+  const Objective objective = verdict.goal.objective;
+  const double cost = cost_of(verdict.plan, objective) / cost_of(verdict.baseline, objective);
+  const Ratios& ratios = verdict.plan.ratios;
+  const bool gains = cost < 1 - kNoticeable || ratios.energy.mean < 1 - kNoticeable ||
+                     ratios.throughput.mean > 1 + kNoticeable;
+  return !gains || (cost > 1 + kNoticeable && verdict.goal.min_throughput.value_or(1) <= 1);
 }
 
 std::string headline_alone(const Findings& findings, const Ratios& ratios) {
@@ -90,53 +120,69 @@ std::string headline_of(const Findings& findings) {
     return headline_alone(
         findings, std::ranges::all_of(course.plan.phases, at_reference) ? Ratios{} : course.ratios);
   }
-  const std::string action = action_of(course.plan, findings.references.size());
-  const std::string effect = effect_of(course.ratios);
-  if (const Verdict& verdict = findings.verdict; verdict.goal.objective == Objective::latency) {
-    return fmt::format("{}: {:.2f}× the latency of running back-to-back{}{}.", action,
-                       latency_of(course.plan, findings.references) /
-                           latency_of(verdict.baseline.plan, findings.references),
-                       effect.empty() ? "" : ", and ", effect);
+  const Verdict& verdict = findings.verdict;
+  std::string effect = effect_of(course.ratios);
+  if (verdict.goal.objective == Objective::latency) {
+    effect = fmt::format("{:.2f}× the latency of running back-to-back{}{}",
+                         course.latency / verdict.baseline.latency, effect.empty() ? "" : ", and ",
+                         effect);
+  } else if (!effect.empty()) {
+    effect += " of running back-to-back";
   }
-  if (effect.empty()) {
-    return "Run one workload at a time: sharing the GPU does no better.";
+  if (!does_not_pay(verdict)) {
+    return fmt::format("{}: {}.", action_of(course.plan, findings.references.size()), effect);
   }
-  if (course.ratios.energy.mean > 1 - kNoticeable &&
-      course.ratios.throughput.mean < 1 + kNoticeable) {
-    return fmt::format("Run one workload at a time: sharing takes {} of back-to-back.", effect);
-  }
-  return fmt::format("{}: {} of running back-to-back.", action, effect);
+  // One rule that fails says nothing against sharing.
+  const std::string method = method_of(verdict);
+  return fmt::format("{} {}.",
+                     method.empty() ? "Run one workload at a time: sharing the GPU"
+                                    : fmt::format("Do not share the GPU by {}: that", method),
+                     effect.empty() ? "does no better" : "takes " + effect);
 }
 
 /// Whether `course` beats the verdict's plan by more than the model tends to err.
 bool is_far_better(const Course& course, const Verdict& verdict) {
   constexpr double kMargin = 1.05;
-  const Totals& plan = verdict.plan.totals;
-  return !effect_of(course.ratios).empty() &&
-         (verdict.goal.objective == Objective::energy
-              ? plan.energy_j > kMargin * course.totals.energy_j
-              : plan.time_s > kMargin * course.totals.time_s);
+  const Objective objective = verdict.goal.objective;
+  return !effect_of(course.ratios).empty() && !is_too_slow(course, verdict.goal) &&
+         cost_of(verdict.plan, objective) > kMargin * cost_of(course, objective);
+}
+
+std::string runs_in_words(const Verdict& verdict) {
+  const auto [fewest, most] = std::minmax(verdict.plan.runs, verdict.baseline.runs);
+  if (most == 0) {
+    return "The plan has not been run; 'cowatt study' runs and measures one.";
+  }
+  return fmt::format("The same work was run both ways, {}{} each.",
+                     fewest < most ? fmt::format("{} or ", fewest) : "",
+                     most == 1 ? "once" : fmt::format("{} times", most));
 }
 
 std::string lead_of(const Findings& findings) {
   const Verdict& verdict = findings.verdict;
-  const std::size_t runs = verdict.plan.runs;
-  std::string lead = runs == 0 ? "The plan has not been run; 'cowatt study' runs and measures one."
-                               : fmt::format("The same work was run both ways, {} each.",
-                                             runs == 1 ? "once" : fmt::format("{} times", runs));
-  lead += fmt::format(" Goal: {}.", describe(verdict.goal));
-  if (!verdict.strategy.empty() && verdict.strategy != "optimal") {
-    lead += fmt::format(" Strategy: {}.", verdict.strategy);
-  }
+  const std::string method = method_of(verdict);
+  std::string lead = fmt::format("{} Goal: {}{}{}.", runs_in_words(verdict), describe(verdict.goal),
+                                 method.empty() ? "" : ", by ", method);
   if (!verdict.goal_met) {
     lead += " No plan reaches that throughput, so this is the fastest one.";
+  } else if (findings.executed() && is_too_slow(verdict.plan, verdict.goal)) {
+    lead += " As run, the plan fell short of that throughput.";
+  }
+  if (const auto unsure = unconfirmed_p99(verdict.plan.plan, verdict.goal); !unsure.empty()) {
+    lead += fmt::format(
+        " The limit on p99 is unconfirmed for {}: only the mean time of an iteration is known.",
+        join(unsure, ", "));
   }
   const Estimate& energy = verdict.plan.ratios.energy;
   if (shares_gpu(verdict.plan.plan) && energy.ci && std::abs(energy.mean - 1) <= *energy.ci) {
     lead += " The difference in energy is within its interval.";
   }
+  if (std::ranges::any_of(verdict.others,
+                          [&](const Course& other) { return is_far_better(other, verdict); })) {
+    lead += " Another plan that was run did better: see Strategies.";
+  }
   const Course* best = findings.alternatives.optimal();
-  if (best != nullptr && runs == 0 && is_far_better(*best, verdict)) {
+  if (best != nullptr && !findings.executed() && is_far_better(*best, verdict)) {
     lead += fmt::format(" With groups that were not tried, the model predicts {}.",
                         effect_of(best->ratios));
   }
@@ -160,6 +206,12 @@ std::vector<html::Highlight> highlights_of(const Verdict& verdict) {
                 fmt::format("{} s, against {} s", amount(plan.time_s), amount(baseline.time_s))),
       highlight("Energy × time (EDP)", {comparison.edp_ratio},
                 fmt::format("ED²P {}", factor({comparison.ed2p_ratio})))};
+  if (verdict.goal.objective == Objective::latency) {
+    highlights.insert(highlights.begin(),
+                      highlight("Latency", {verdict.plan.latency / verdict.baseline.latency},
+                                fmt::format("{:.2f}× the time alone, against {:.2f}×",
+                                            verdict.plan.latency, verdict.baseline.latency)));
+  }
   if (const auto& saving = comparison.saving; saving && shares_gpu(verdict.plan.plan)) {
     highlights.push_back({"Saved by paying idle power once",
                           fmt::format("{:.1f}%", 100 * saving->idle), "",

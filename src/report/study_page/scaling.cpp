@@ -106,14 +106,17 @@ html::Section scaling_section(const Findings& findings) {
   figure.half_width = figure.categories.size() <= 2;
   figure.id = "scaling-progress";
   figure.title = "Speed against its best";
-  figure.caption = "Bars are 95% intervals, and a point may hide its own.";
-  figure.options = {{"field", "progress"}, {"ci", "progress_ci"}, {"format", ".0%"}};
+  figure.caption = about_intervals(figure, "progress_ci",
+                                   "Bars are 95% intervals, and a point may hide its own.");
+  figure.options = {
+      {"field", "progress"}, {"ci", "progress_ci"}, {"format", ".0%"}, {"axis", "Progress"}};
   section.blocks.emplace_back(figure);
   if (figure.categories.size() <= kMostPowerCurves) {
     figure.id = "scaling-power";
     figure.title = "GPU power, W";
-    figure.caption = "Bars are 95% intervals.";
-    figure.options = {{"field", "power_w"}, {"ci", "power_ci_w"}, {"format", ".0f"}};
+    figure.caption = about_intervals(figure, "power_ci_w");
+    figure.options = {
+        {"field", "power_w"}, {"ci", "power_ci_w"}, {"format", ".0f"}, {"axis", "GPU power, W"}};
     section.blocks.emplace_back(figure);
   }
   section.blocks.emplace_back(references_table(findings));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/text.hpp"
@@ -62,6 +63,17 @@ std::string members_in_words(const Configuration& configuration, std::string_vie
   add("limited to", configuration.power_limit_w, " W");
   add("connections", configuration.connections, "");
   return text;
+}
+
+std::string about_intervals(const html::Figure& figure, std::string_view column,
+                            std::string_view sentence) {
+  const auto place =
+      static_cast<std::size_t>(std::ranges::find(figure.columns, column) - figure.columns.begin());
+  const bool any = std::ranges::any_of(figure.rows, [&](const std::vector<html::Cell>& row) {
+    const auto* ci = std::get_if<double>(&row.at(place).value);
+    return ci != nullptr && *ci > 0;
+  });
+  return std::string(any ? sentence : "There are no intervals, for want of repeats.");
 }
 
 std::vector<std::string> ratio_columns(std::vector<std::string> columns) {

@@ -28,6 +28,10 @@ inline constexpr auto kRight = TextTable::Align::right;
 [[nodiscard]] std::string members_in_words(const Configuration& configuration,
                                            std::string_view between = " + ");
 
+/// `sentence` if any row of `figure` has an interval in `column`, and else that there are none.
+[[nodiscard]] std::string about_intervals(const html::Figure& figure, std::string_view column,
+                                          std::string_view sentence = "Bars are 95% intervals.");
+
 /// `columns`, and then those that `ratio_row` fills.
 [[nodiscard]] std::vector<std::string> ratio_columns(std::vector<std::string> columns);
 [[nodiscard]] std::vector<html::Cell> ratio_row(std::vector<html::Cell> cells, const Ratios& ratios,

@@ -73,12 +73,35 @@ const kit = (() => {
   const axis = (scale, orient, title, rest = {}) =>
       ({scale, orient, ...(title && {title}), grid: true, tickCount: 5, ...rest});
 
+  /** `names`, cut to about `pixels` in a way that still tells them apart: "gemm:…k=2048". */
+  function shortened(names, pixels) {
+    const most = Math.floor(pixels / 6.5);
+    const spelt = names.map(name => [...name]);
+    const labels = spelt.map(name => {
+      if (name.length <= most) return name.join('');
+      let shared = 0;
+      for (const other of spelt) {
+        const differs = name.findIndex((letter, i) => letter !== other[i]);
+        shared = Math.max(shared, differs);
+      }
+      const cut = letters => letters.length <= most ? letters : [...letters.slice(0, most - 1), '…'];
+      if (shared < most - 1) return cut(name).join('');
+      // Go on from the word in which it first differs from its closest neighbour.
+      const head = Math.floor(most / 3);
+      let from = shared;
+      while (shared - from < most - head - 4 && !/[,:_ /-]/.test(name[from - 1])) --from;
+      return cut([...name.slice(0, head), '…', ...name.slice(from)]).join('');
+    });
+    return labels.map((label, i) =>
+        labels.indexOf(label) === labels.lastIndexOf(label) ? label : `${label} #${i + 1}`);
+  }
+
   /** A band for each of `names`, to be spread into the parts of a specification. */
   const bands = (scale, names, range, rest = {}) => ({
     signal: {name: `${scale}Names`, value: names},
     scale: {name: scale, type: 'band', domain: names.map((name, i) => i), range, ...rest},
     axis: (orient, more = {}) => ({
-      scale, orient, domain: false, ticks: false, labelColor: ink, labelLimit: 130,
+      scale, orient, domain: false, ticks: false, labelColor: ink, labelLimit: 0,
       encode: {labels: {update: {text: {signal: `${scale}Names[datum.value]`}}}}, ...more}),
   });
 
@@ -136,6 +159,6 @@ const kit = (() => {
   }
 
   return {charts: {}, full: 1040, half: 500, ink, quiet, colours, mechanisms, config, mark, at,
-          points, whiskers, ends, extent, linear, axis, bands, withKey, used, hollowKey, figure,
-          ratios, frame, tradeOff};
+          points, whiskers, ends, extent, linear, axis, shortened, bands, withKey, used,
+          hollowKey, figure, ratios, frame, tradeOff};
 })();

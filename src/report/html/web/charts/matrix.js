@@ -24,31 +24,36 @@ kit.charts.matrix = (rows, {categories, options}) => {
     const common = {
       shown: clear ? value : 1, predicted: row.predicted, text: value.toFixed(2),
       tip: `${seat(row.workload, row.sms)} + ${seat(row.partner, row.partner_sms)}\n` +
-           `${kit.mechanisms[row.mechanism].label}\n${kit.ratios(row)}`};
+           `${kit.mechanisms[row.mechanism].label}\n${kit.ratios(row)}\n` +
+           `configurations tried: ${row.tried}`};
     const [a, b] = [position.get(row.workload), position.get(row.partner)];
     return [{...common, x: a, y: b}, ...(a === b ? [] : [{...common, x: b, y: a}])];
   });
 
-  const x = kit.bands('x', categories, [0, side]);
-  const y = kit.bands('y', categories, [0, side]);
+  const labels = kit.shortened(categories, Math.max(100, Math.min(190, (kit.half - side) / 1.5)));
+  const x = kit.bands('x', labels, [0, side]);
+  const y = kit.bands('y', labels, [0, side]);
+  const guessed = cells.filter(each => each.predicted);
   const centre = {x: {...at('x', 'x'), band: 0.5}, y: {...at('y', 'y'), band: 0.5}};
   const gap = cell > 12 ? 1.5 : 0.5;
   const corner = Math.max(4, Math.min(9, cell / 4));
   return {
     width: side, height: side,
     signals: [x.signal, y.signal],
-    data: [{name: 'cells', values: cells},
-           {name: 'guessed', values: cells.filter(each => each.predicted)}],
+    data: [{name: 'cells', values: cells}, {name: 'guessed', values: guessed}],
     scales: [x.scale, y.scale,
              {name: 'shade', domain: [least, 1, most], zero: false, interpolate: 'rgb',
-              range: [shade(least), neutral, shade(most)]}],
-    axes: [x.axis('top', {labelAngle: numbered ? -45 : -90, labelAlign: 'left', labelLimit: 100,
+              range: [shade(least), neutral, shade(most)]},
+             {name: 'corner', type: 'ordinal', domain: ['predicted'], range: ['M-1,-1H1L-1,1Z']}],
+    axes: [x.axis('top', {labelAngle: numbered ? -45 : -90, labelAlign: 'left',
                           labelBaseline: 'middle', labelPadding: 6, labelFontSize: fontSize}),
-           y.axis('left', {labelFontSize: fontSize, labelLimit: 100})],
+           y.axis('left', {labelFontSize: fontSize})],
     legends: [{fill: 'shade', orient: 'bottom', direction: 'horizontal', offset: 12, tickCount: 5,
-               gradientLength: Math.max(200, Math.min(side, 412)), gradientThickness: 8,
+               gradientLength: Math.max(200, Math.min(side, 412) - (guessed.length ? 100 : 0)), gradientThickness: 8,
                labelFontSize: 11.5, labelColor: kit.quiet, format: '.2f',
-               title: options.legend, titleLimit: 400}],
+               title: options.legend, titleLimit: 400},
+              ...(guessed.length ? [{shape: 'corner', orient: 'bottom', symbolFillColor: kit.quiet,
+                                     symbolStrokeWidth: 0, symbolSize: 80}] : [])],
     marks: [
       mark('rect', 'cells', {x: at('x', 'x'), y: at('y', 'y'), width: cell - gap, height: cell - gap,
                              fill: at('shade', 'shown'), tooltip: {field: 'tip'}}),

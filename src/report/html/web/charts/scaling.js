@@ -10,11 +10,12 @@ kit.charts.scaling = (rows, {categories, options}) => {
   };
   const count = categories.length;
   const columns = count <= 6 ? count : count <= 8 ? 4 : count <= 10 ? 5 : count <= 36 ? 6 : 8;
-  const pitch = Math.min(330, ((count <= 2 ? kit.half : kit.full) - 24) / columns);
+  const pitch = Math.min(330, ((count <= 2 ? kit.half : kit.full) - 42) / columns);
   const width = pitch - 20;
   const height = Math.min(170, width * 0.72);
   const rowPitch = height + 48;
 
+  const titles = kit.shortened(categories, width * 0.85);  // Bold letters are wider.
   const panels = categories.map((name, i) => {
     const own = rows.filter(row => row.workload === name).sort((a, b) => a.sms - b.sms).map(row => ({
       ...row, ...kinds[row.partition],
@@ -26,7 +27,7 @@ kit.charts.scaling = (rows, {categories, options}) => {
     const curve = kind => own.filter(
         row => row.partition === kind || (row.partition === 'whole' && kind === nearest));
     const data = {groups: curve('groups'), remainder: curve('remainder'), all: own,
-                  title: [{name}]};
+                  title: [{name: titles[i]}]};
     const place = {x: at('x', 'sms'), y: at('y', field)};
     const first = i % columns === 0;
     return mark('group', null, {x: i % columns * pitch, y: Math.floor(i / columns) * rowPitch + 20,
@@ -35,11 +36,12 @@ kit.charts.scaling = (rows, {categories, options}) => {
           ({name: `${kind}${i}`, values: values.map(row => ({...row}))})),
       axes: [kit.axis('x', 'bottom', i + columns >= count && 'SMs',
                       {grid: false, tickCount: 3, titlePadding: 2}),
-             kit.axis('y', 'left', null, {tickCount: 4, labels: first, ticks: false, domain: false,
-                                          format: options.format, gridScale: 'x'})],
+             kit.axis('y', 'left', first && options.axis,
+                      {tickCount: 4, labels: first, ticks: false, domain: false, titlePadding: 4,
+                       format: options.format, gridScale: 'x'})],
       marks: [
         mark('text', `title${i}`,
-             {y: -7, text: {field: 'name'}, fontWeight: 'bold', fontSize: 12, limit: width}),
+             {y: -7, text: {field: 'name'}, fontWeight: 'bold', fontSize: 12}),
         ...['groups', 'remainder'].map(kind => mark(
             'line', `${kind}${i}`, {...place, stroke: kinds[kind].colour, strokeWidth: 1.2})),
         kit.whiskers(`all${i}`, 'y', 'y', field, ci, {x: place.x}),

@@ -9,6 +9,7 @@ kit.charts.timeline = (rows, {categories}) => {
   const height = powerTop + 170;
   const position = new Map(categories.map((name, i) => [name, i]));
   const select = (plan, kind) => rows.filter(row => row.plan === plan && row.kind === kind);
+  const ms = seconds => `${Number((1e3 * seconds).toPrecision(3))} ms`;
 
   const bars = select('plan', 'phase').map(row => ({
     ...row, lane: position.get(row.workload), colour: kit.mechanisms[row.mechanism].colour,
@@ -16,6 +17,7 @@ kit.charts.timeline = (rows, {categories}) => {
     tip: `Phase ${row.phase}: ${row.start_s.toFixed(3)} to ${row.end_s.toFixed(3)} s\n` +
          `${row.workload}${row.sms === null ? '' : ` on ${row.sms} SMs`}, ` +
          `${kit.mechanisms[row.mechanism].label}\nprogress ${row.progress.toFixed(2)}\n` +
+         (row.p99_s === null ? '' : `p50 ${ms(row.p50_s)}, p99 ${ms(row.p99_s)}\n`) +
          `${kit.figure(row.power_w, row.power_ci_w, 0)} W in all (${row.origin})`}));
 
   const power = (plan, label, colour) => {
@@ -47,9 +49,11 @@ kit.charts.timeline = (rows, {categories}) => {
   const lines = [power('back_to_back', 'back-to-back', '#6b7683'), power('plan', 'plan', colours.red)];
 
   const most = values => kit.extent(values, 0, 0)[1];
-  const y = kit.bands('y', categories, [0, lanesEnd], {paddingInner: 0.14});
+  const y = kit.bands('y', kit.shortened(categories, 190), [0, lanesEnd], {paddingInner: 0.14});
   const middle = {...at('y', 'lane'), band: 0.5};
   const key = [...kit.used(kit.mechanisms, bars, 'mechanism').map(style => ({...style, shape: 'square'})),
+               ...(bars.some(row => row.predicted)
+                   ? [{label: 'pale: predicted', colour: '#c5ccd4', shape: 'square'}] : []),
                ...lines[1].key, ...lines[0].key];
   return kit.withKey(key, {
     ...kit.frame(kit.full, height),
