@@ -282,9 +282,9 @@ TEST_F(ReportCommand, TheModelIsCheckedOnGroupsThatItNeverSaw) {
 }
 
 TEST_F(ReportCommand, SaysHowManyWorkloadsShare) {
-  const json report =
-      report_of(" --objective throughput", kSolos, kPairs, kThird, "9,G,solo,d,132,0,50,0,500,0\n",
-                "10,G,streams,b,132,0,8,0,600,0\n10,G,streams,c,132,0,40,0,600,0\n");
+  const json report = report_of(
+      " --objective throughput --work b=3", kSolos, kPairs, kThird, "9,G,solo,d,132,0,50,0,500,0\n",
+      "10,G,streams,b,132,0,8,0,600,0\n10,G,streams,c,132,0,40,0,600,0\n");
   EXPECT_THAT(report.at("headline").get<std::string>(),
               StartsWith("Run 3 of these 4 workloads in pairs, with green contexts and streams, "
                          "and the rest alone"));
