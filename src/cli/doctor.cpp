@@ -5,9 +5,12 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "cli/share_table.hpp"
 #include "core/build_info.hpp"
 #include "core/text.hpp"
 #include "device/open_gpu.hpp"
+#include "exec/canary.hpp"
+#include "exec/canary_child.hpp"
 #include "exec/diagnosis.hpp"
 #include "report/plan_json.hpp"
 #include "report/table.hpp"
@@ -18,6 +21,8 @@ namespace {
 struct Options {
   std::vector<std::string> devices;
   bool json = false;
+  bool check_mps = false;
+  ShareTableOptions share_table;
 };
 
 struct Checkup {
@@ -51,8 +56,11 @@ Checkup examine(std::vector<std::string> devices) {
     });
   }
   for (const std::string& device : devices) {
-    noting_problems(
-        [&] { checkup.gpus.emplace_back(device, diagnose(*open_gpu({.device = device}))); });
+    noting_problems([&] {
+      Diagnosis diagnosis = diagnose(*open_gpu({.device = device}));
+      std::ranges::move(diagnose_processes(diagnosis.gpu), std::back_inserter(diagnosis.findings));
+      checkup.gpus.emplace_back(device, std::move(diagnosis));
+    });
   }
   return checkup;
 }
@@ -126,15 +134,34 @@ void add_doctor(CLI::App& app) {
       ->delimiter(',')
       ->type_name("GPU");
   command.add_flag("--json", options->json, "Print JSON");
+  CLI::Option* check_mps = command.add_flag(
+      "--check-mps", options->check_mps,
+      "Instead, test at which MPS thread shares cuBLAS computes correctly. It uses the GPU, and "
+      "starts a private MPS daemon unless the site has one");
+  command.add_option("--shares", options->share_table.shares_pct, "The percentages to test")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 100).description(""))
+      ->capture_default_str()
+      ->type_name("PCT")
+      ->needs(check_mps);
+  command.add_option("--db", options->share_table.db, "Keep the test's results in this store")
+      ->type_name("FILE")
+      ->needs(check_mps);
   command.footer(
-      "Exits with 3 if no GPU is ready for a study.\n\nExample:\n  cowatt doctor --device 0");
+      "Exits with 3 if no GPU is ready for a study, or if a share could not be tested.\n\n"
+      "Example:\n  cowatt doctor --device 0\n  cowatt doctor --check-mps --shares 25,50");
   command.callback([options] {
+    if (options->check_mps) {
+      print_share_table(options->devices, options->share_table, options->json);
+      return;
+    }
     const Checkup checkup = examine(options->devices);
     std::cout << (options->json ? as_json(checkup) : as_text(checkup)) << std::flush;
     if (!checkup.ready()) {
       throw Error(Fault::machine, "no GPU is ready for a study", "the report says why");
     }
   });
+  app.add_subcommand(kCanaryCommand)->group("")->callback(serve_canary);
 }
 
 }  // namespace cowatt::cli

@@ -2,10 +2,21 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "core/build_info.hpp"
+#include "core/text.hpp"
+#include "device/monitor.hpp"
+#include "device/open_gpu.hpp"
+#include "exec/mps_daemon.hpp"
 #include "exec/rig.hpp"
 #include "meter/energy_meter.hpp"
 #include "workloads/toolbox.hpp"
 #include "workloads/user/nvrtc.hpp"
+
+#if COWATT_HAVE_CUDA
+#include "device/cuda/plain_client.hpp"
+#endif
 
 namespace cowatt {
 namespace {
@@ -74,6 +85,46 @@ void check_mechanisms(const GpuInfo& gpu, std::vector<Finding>& findings) {
                                      : sms.why_none + "; a study tries streams only"});
 }
 
+std::string check_time_slicing([[maybe_unused]] const GpuInfo& gpu) {
+#if COWATT_HAVE_CUDA
+  if (gpu.origin == Origin::measured &&
+      !cuda::admits_several_processes(static_cast<int>(select_gpu(gpu.uuid, visible_gpus())))) {
+    throw Error(Fault::machine, "the compute mode admits one process at a time",
+                "processes can share it through MPS only");
+  }
+#endif
+  return "several processes may use it at once";
+}
+
+std::string check_mps() {
+  const auto program = find_program(kMpsProgram);
+  if (!program) {
+    throw Error(Fault::machine, fmt::format("{} is not in PATH", kMpsProgram),
+                "install the driver's compute utilities");
+  }
+  if (const auto site = site_mps()) {
+    return fmt::format("the site's daemon answers in {}, and will be joined",
+                       site->pipe_folder().string());
+  }
+  return fmt::format("{} can start a private daemon; --check-mps tries it", program->string());
+}
+
+std::string check_mig(const GpuInfo& gpu) {
+  if (!gpu.mig) {
+    throw Error(Fault::machine, "the card is not divided", "cowatt uses only instances that exist");
+  }
+  for (const auto& monitor : watch_gpus({})) {
+    const std::vector<Device>& instances = monitor->info().devices;
+    if (std::ranges::count(instances, gpu.uuid, &Device::uuid) > 0) {
+      std::vector<std::string> profiles(instances.size());
+      std::ranges::transform(instances, profiles.begin(), &Device::profile);
+      return fmt::format("{} of this card: {}", count_of(instances.size(), "visible instance"),
+                         join(profiles, ", "));
+    }
+  }
+  throw Error(Fault::machine, "NVML does not list this instance", "see 'nvidia-smi -L'");
+}
+
 /// Returns whether kernels can be loaded.
 bool check_software(Compute& compute, std::vector<Finding>& findings) {
   findings.push_back(attempt("kernels", [&] {
@@ -105,6 +156,11 @@ Diagnosis diagnose(Gpu& gpu) {
   }
   diagnosis.ready = measurable && kernels && !intruders;
   return diagnosis;
+}
+
+std::vector<Finding> diagnose_processes(const GpuInfo& gpu) {
+  return {attempt("time_slicing", [&] { return check_time_slicing(gpu); }),
+          attempt("mps", check_mps), attempt("mig", [&] { return check_mig(gpu); })};
 }
 
 }  // namespace cowatt

@@ -25,4 +25,7 @@ struct Diagnosis {
 /// Reads every sensor, and loads what the workloads need. It changes no setting.
 [[nodiscard]] Diagnosis diagnose(Gpu& gpu);
 
+/// How processes can share it: time-slicing, MPS and MIG. It starts no daemon.
+[[nodiscard]] std::vector<Finding> diagnose_processes(const GpuInfo& gpu);
+
 }  // namespace cowatt

@@ -1,7 +1,8 @@
 # Stand-ins for NVIDIA's libraries, in fakes/ of the build folder. machine.hpp lists their settings.
 
 add_custom_target(fakes ALL)
-configure_file(fakes/nvidia-cuda-mps-control "${PROJECT_BINARY_DIR}/fakes/" COPYONLY)
+configure_file(fakes/nvidia-cuda-mps-control "${PROJECT_BINARY_DIR}/fakes/nvidia-cuda-mps-control"
+               COPYONLY)
 
 function(cowatt_fake name file)
   add_library(fake_${name} SHARED ${ARGN})
@@ -24,4 +25,12 @@ if(COWATT_HAVE_CUDA)
 
   cowatt_fake(workload workload fakes/workload.cpp)
   target_link_libraries(fake_workload PRIVATE fake_cuda)
+
+  # In a folder of its own, since it suits the MPS canary only.
+  cowatt_fake(blas cublasLt fakes/blas.cpp)
+  target_link_libraries(fake_blas PRIVATE fake_cuda fake_nvml)
+  file(STRINGS "${COWATT_CUDA_INCLUDE}/cublas_api.h" major REGEX "define CUBLAS_VER_MAJOR")
+  string(REGEX MATCH "[0-9]+" major "${major}")
+  set_target_properties(fake_blas PROPERTIES SOVERSION ${major}
+                        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fakes/blas")
 endif()

@@ -160,6 +160,8 @@ CUresult cuDeviceGetAttribute(int* pi, CUdevice_attribute attrib, CUdevice dev) 
         {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, machine().sms()},
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
         {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, machine().number("compute_mode", 0)},
+        {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, machine().number("says_mps", 0)},
         {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 60 << 20}};
     require(known.contains(attrib), CUDA_ERROR_INVALID_VALUE, "an attribute that the fake lacks");
     *pi = known.at(attrib);

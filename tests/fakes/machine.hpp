@@ -20,6 +20,7 @@
 //   host_pid=PID         what NVML calls this process
 //   hang_below=N fault_below=N    what befalls a kernel on fewer than N SMs
 //   memory_mib=N         each card's memory
+//   compute_mode=N says_mps    CUDA's attributes for the compute mode and for being an MPS client
 //   lost                 the cards have fallen off the bus
 // Whatever breaks the documented rules, leaks included, is written to stderr at exit.
 
