@@ -48,3 +48,10 @@ cowatt_tests(report USES report)
 cowatt_tests(cli USES store AFTER cowatt fakes workload_fixtures)
 cowatt_tests(gpu USES exec AFTER workload_fixtures)
 cowatt_embed_kernels(gpu_tests test_images "${CMAKE_CURRENT_SOURCE_DIR}/gpu/sm_ids.cu")
+
+find_package(Python3 3.11 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME QueueBench
+           COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/bench/queue_test.py")
+  set_tests_properties(QueueBench PROPERTIES TIMEOUT 300)
+endif()
