@@ -27,8 +27,8 @@ void refuse_to_overwrite_trials(const std::string& output, const std::string& st
   };
   const bool is_table = std::ranges::any_of(tables, is_output);
   const fs::path place = place_of(output);
-  if (is_table || is_output(store) || place == place_of(store).concat("-journal") ||
-      sqlite::is_database(output)) {
+  if (is_table || is_output(store) || place == place_of(store) ||
+      place == place_of(store).concat("-journal") || sqlite::is_database(output)) {
     throw Error(Fault::input,
                 fmt::format("-o {} would overwrite {}", display_name(output),
                             is_table ? "the trial table" : "a store"),
