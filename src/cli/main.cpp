@@ -20,6 +20,7 @@ void run(int argc, char** argv) {
   app.set_version_flag("--version", fmt::format("cowatt {}{}", cowatt::kVersion,
                                                 COWATT_HAVE_CUDA ? "" : " (built without CUDA)"));
   app.require_subcommand(0, 1);
+  argc = cowatt::cli::add_measure(app, argc, argv);
   for (const auto add :
        {cowatt::cli::add_study, cowatt::cli::add_plan, cowatt::cli::add_place,
         cowatt::cli::add_predict, cowatt::cli::add_report, cowatt::cli::add_doctor,

@@ -6,9 +6,7 @@
 #include "meter/window.hpp"
 
 namespace cowatt {
-namespace {
 
-/// The first mark that is sure to hold all the energy spent up to now.
 Mark settled_mark(EnergyMeter& meter) {
   constexpr double kCounterLagS = 0.1;
   const double settled_s = meter.clock().now_s() + meter.lag_s() + kCounterLagS;
@@ -18,8 +16,6 @@ Mark settled_mark(EnergyMeter& meter) {
   }
   return mark;
 }
-
-}  // namespace
 
 Cost measure_span(EnergyMeter& meter, const std::function<void()>& work) {
   const Mark before = settled_mark(meter);

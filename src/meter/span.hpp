@@ -11,6 +11,9 @@ struct Cost {
   double energy_j = 0;
 };
 
+/// The first mark that is sure to hold all the energy spent up to now.
+[[nodiscard]] Mark settled_mark(EnergyMeter& meter);
+
 /// The cost of `work`, which starts and ends with the GPU idle, and calls `meter.poll()` while it
 /// waits. The marks around it take in some idle time, whose energy is subtracted at the idle power
 /// read just afterwards. Throws an input error if the work is too short for that to be accurate.
