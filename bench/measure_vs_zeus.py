@@ -18,7 +18,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from zeus.monitor import ZeusMonitor  # type: ignore
+from zeus.monitor import ZeusMonitor
 
 MOST_DISAGREEMENT = 0.02
 MOST_SLOWDOWN = 0.01
@@ -54,7 +54,8 @@ class Run:
 def run(zeus: ZeusMonitor, front: list[str], job: list[str]) -> Run:
     """Runs `job` under `front`. A shell holds it at both ends, so that Zeus sees this very run."""
     time.sleep(REST_S)
-    script = f"echo; read _ || exit; {shlex.join(job)} </dev/null; s=$?; echo; echo @end; read _; exit $s"
+    line = f"{shlex.join(job)} </dev/null"
+    script = f"echo; read _ || exit; {line}; s=$?; echo; echo @end; read _; exit $s"
     launched_s = time.perf_counter()
     with subprocess.Popen(
         [*front, "sh", "-c", script],
