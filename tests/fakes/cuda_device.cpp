@@ -32,6 +32,7 @@ std::vector<int> visible_cards() {
   for (int index = machine().gpus() - 1; index >= 0; --index) {
     all.push_back(index);
   }
+  machine().slot = 0;
   const char* wanted = std::getenv("CUDA_VISIBLE_DEVICES");
   if (wanted == nullptr) {
     return all;
@@ -45,6 +46,12 @@ std::vector<int> visible_cards() {
           (entry.size() > 4 && (uuid(all[i], false).starts_with(entry) ||
                                 uuid(all[i], machine().has("mig")).starts_with(entry)))) {
         matches.push_back(all[i]);
+      }
+      for (int slot = 1; slot < machine().instances(); ++slot) {
+        if (entry.size() > 4 && uuid(all[i], true, slot).starts_with(entry)) {
+          matches.push_back(all[i]);
+          machine().slot = slot;
+        }
       }
     }
     if (matches.size() != 1) {
@@ -149,7 +156,8 @@ CUresult cuDeviceGetName(char* name, int len, CUdevice dev) {
 
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice dev) {
   return call([&] {
-    std::memset(uuid->bytes, uuid_byte(card_of(dev), machine().has("mig")), sizeof uuid->bytes);
+    std::memset(uuid->bytes, uuid_byte(card_of(dev), machine().has("mig"), machine().slot),
+                sizeof uuid->bytes);
   });
 }
 

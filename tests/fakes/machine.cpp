@@ -84,13 +84,13 @@ double now_s() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-std::string uuid(int index, bool instance) {
+std::string uuid(int index, bool instance, int slot) {
   std::ostringstream text;
   text << (instance ? "MIG" : "GPU") << std::hex;
   for (const int bytes : {4, 2, 2, 2, 6}) {
     text << '-';
     for (int i = 0; i < bytes; ++i) {
-      text << uuid_byte(index, instance);
+      text << uuid_byte(index, instance, slot);
     }
   }
   return text.str();

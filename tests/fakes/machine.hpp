@@ -11,6 +11,9 @@
 // COWATT_FAKE holds its settings, as NAME or NAME=NUMBER with spaces between:
 //   gpus=N               1 to 4 cards; CUDA lists them in the reverse of NVML's order
 //   mig                  CUDA sees one instance of 60 SMs on each card
+//   instances=N          with mig: NVML lists up to 4, of 60, 32, 16 and 16 SMs. CUDA sees the
+//   first,
+//                        or the one that CUDA_VISIBLE_DEVICES names
 //   sms=N groups=N       the layout, in groups of 8: 132 and 15 unless set
 //   cuda=N               the driver's CUDA version, such as 11040
 //   no_green no_energy no_power no_instant no_gpm no_processes    what the cards lack
@@ -25,6 +28,8 @@
 // Whatever breaks the documented rules, leaks included, is written to stderr at exit.
 
 namespace fake {
+
+inline constexpr std::array kInstanceSms{60, 32, 16, 16};
 
 /// SMs at work for a time.
 struct Burst {
@@ -57,7 +62,8 @@ class Machine {
   [[nodiscard]] bool has(const std::string& setting) const { return settings_.contains(setting); }
   [[nodiscard]] int number(const std::string& setting, int otherwise) const;
   [[nodiscard]] int gpus() const { return number("gpus", 1); }
-  [[nodiscard]] int sms() const { return number("sms", has("mig") ? 60 : 132); }
+  [[nodiscard]] int instances() const { return has("mig") ? number("instances", 1) : 0; }
+  [[nodiscard]] int sms() const { return number("sms", has("mig") ? kInstanceSms.at(slot) : 132); }
 
   /// Card `index` idles at 100 + 50 * index watts, and each busy SM adds 3.
   [[nodiscard]] double power_w(int index) const;
@@ -69,6 +75,8 @@ class Machine {
 
   std::mutex mutex;
   std::array<Card, 4> cards;
+  /// Of the instance that CUDA sees.
+  int slot = 0;
   std::map<std::string, int> open_handles;
   std::vector<std::string> complaints;
 
@@ -80,8 +88,11 @@ Machine& machine();
 double now_s();
 
 /// Every byte of a card's UUID is 0xa0 + its index in NVML, and of its instance's, 0xb0 + that.
-inline int uuid_byte(int index, bool instance) { return (instance ? 0xb0 : 0xa0) + index; }
-std::string uuid(int index, bool instance);
+/// Further instances have 0xc0 and so on.
+inline int uuid_byte(int index, bool instance, int slot = 0) {
+  return (instance ? 0xb0 + 0x10 * slot : 0xa0) + index;
+}
+std::string uuid(int index, bool instance, int slot = 0);
 
 }  // namespace fake
 

@@ -12,6 +12,7 @@ using fake::machine;
 struct nvmlDevice_st {
   int index = 0;
   bool instance = false;
+  int slot = 0;
 };
 
 struct nvmlGpmSample_st {
@@ -22,9 +23,9 @@ namespace {
 
 constexpr const char* kSession = "nvmlInit";
 
-nvmlDevice_t handle_of(int index, bool instance) {
-  static std::array<nvmlDevice_st, 8> handles;
-  return &(handles.at(2 * index + (instance ? 1 : 0)) = {index, instance});
+nvmlDevice_t handle_of(int index, bool instance, int slot = 0) {
+  static std::array<nvmlDevice_st, 20> handles;
+  return &(handles.at(5 * index + (instance ? 1 + slot : 0)) = {index, instance, slot});
 }
 
 template <typename Body>
@@ -85,9 +86,9 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned length) {
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
   return call([&] {
     for (int index = 0; index < machine().gpus(); ++index) {
-      for (const bool instance : {false, machine().has("mig")}) {
-        if (fake::uuid(index, instance) == uuid) {
-          *device = handle_of(index, instance);
+      for (int slot = -1; slot < machine().instances(); ++slot) {
+        if (fake::uuid(index, slot >= 0, slot) == uuid) {
+          *device = handle_of(index, slot >= 0, slot);
           return NVML_SUCCESS;
         }
       }
@@ -101,6 +102,51 @@ nvmlReturn_t nvmlDeviceGetDeviceHandleFromMigDeviceHandle(nvmlDevice_t migDevice
   return call([&] {
     *device = handle_of(migDevice->index, false);
     return migDevice->instance ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t /*device*/, unsigned* count) {
+  return call([&] {
+    *count = machine().has("mig") ? 7 : 0;
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index,
+                                                 nvmlDevice_t* migDevice) {
+  return call([&] {
+    if (static_cast<int>(index) >= machine().instances()) {
+      return NVML_ERROR_NOT_FOUND;
+    }
+    *migDevice = handle_of(device->index, true, static_cast<int>(index));
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t* attributes) {
+  return call([&] {
+    if (!device->instance) {
+      return NVML_ERROR_NOT_SUPPORTED;
+    }
+    attributes->multiprocessorCount = fake::kInstanceSms.at(device->slot);
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned length) {
+  return call([&] {
+    constexpr std::array kProfiles{" MIG 3g.40gb", " MIG 2g.20gb", " MIG 1g.10gb", " MIG 1g.10gb"};
+    std::snprintf(name, length, "Fake GPU %c%s", 'A' + device->index,
+                  device->instance ? kProfiles.at(device->slot) : "");
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned length) {
+  return call([&] {
+    std::snprintf(uuid, length, "%s",
+                  fake::uuid(device->index, device->instance, device->slot).c_str());
+    return NVML_SUCCESS;
   });
 }
 
