@@ -96,7 +96,7 @@ Answer answer_for(const Options& options) {
   answer.trials = trials.size();
   answer.references = find_references(outcomes);
 
-  const std::string objection = against_predicting(outcomes, answer.references);
+  const std::string objection = against_predicting(trials, outcomes, answer.references);
   std::optional<Model> model;
   if (!options.source.measured_only() && objection.empty()) {
     model.emplace(trials);

@@ -12,6 +12,7 @@
 #include "cli/interruption.hpp"
 #include "cli/study_options.hpp"
 #include "core/text.hpp"
+#include "exec/worker_child.hpp"
 #include "report/plan_json.hpp"
 #include "report/progress_bar.hpp"
 #include "report/study_report.hpp"
@@ -29,21 +30,23 @@ std::optional<std::size_t> terminal_columns() {
 
 StudyResult study(const StudyArguments& arguments) {
   // Everything that can be refused is, before the store is opened or made.
-  StudyOptions options = arguments.options();
   std::vector<Workload> workloads = arguments.workloads();
+  StudyOptions options = arguments.options(workloads);
   std::vector<std::string> names(workloads.size());
   std::ranges::transform(workloads, names.begin(), &Workload::name);
   validate(options.goal, names);
-  const auto gpu = open_gpu(arguments.gpu);
-  check_study(*gpu, names, options);
+  const auto wanted = arguments.crew(workloads);
+  const auto crew = wanted ? std::make_unique<Crew>(arguments.gpu(), *wanted, workloads) : nullptr;
+  const auto own_gpu = crew ? nullptr : open_gpu(arguments.gpu());
+  Gpu& gpu = crew ? crew->gpu() : *own_gpu;
+  check_study(gpu, names, options, crew.get());
   if (arguments.time_limit_s) {
-    options.deadline_s = gpu->clock().now_s() + *arguments.time_limit_s;
+    options.deadline_s = gpu.clock().now_s() + *arguments.time_limit_s;
   }
 
   ProgressBar bar(std::cerr, terminal_columns());
-  bar.say(
-      fmt::format("Setting up {} on {}.", count_of(names.size(), "workload"), gpu->info().name));
-  Rig rig(*gpu, &catch_interruptions());
+  bar.say(fmt::format("Setting up {} on {}.", count_of(names.size(), "workload"), gpu.info().name));
+  Rig rig(gpu, &catch_interruptions(), crew.get());
   for (Workload& workload : workloads) {
     rig.add(std::move(workload));
   }
@@ -70,6 +73,8 @@ void add_study(CLI::App& app) {
       "Examples:\n"
       "  cowatt study triad nbody gemm:m=4096 --quick\n"
       "  cowatt study examples/kernel/study.toml --max-slowdown 1.5\n"
+      "  cowatt study triad nbody --mechanism all\n"
+      "  cowatt study --command 'python a.py' --command 'python b.py' --progress 'step (\\d+)'\n"
       "  cowatt study --device sim --strategy all");
   command.callback([arguments] {
     const StudyResult result = study(*arguments);
@@ -79,6 +84,9 @@ void add_study(CLI::App& app) {
       throw Unreachable(*result.goal.min_throughput,
                         fastest.baseline.time_s() / fastest.plan.time_s());
     }
+  });
+  app.add_subcommand(kWorkerCommand)->group("")->callback([] {
+    serve_worker(catch_interruptions());
   });
 }
 

@@ -4,13 +4,15 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 #include <type_traits>
 
 #include "core/text.hpp"
 #include "plan/strategy.hpp"
+#include "sharing/processes.hpp"
 #include "workloads/catalog.hpp"
-#include "workloads/user/library_workload.hpp"
+#include "workloads/user/command_workload.hpp"
 #include "workloads/user/study_file.hpp"
 
 namespace cowatt::cli {
@@ -38,21 +40,6 @@ CLI::Option* add_number(CLI::App& command, const std::string& name, Target& targ
 CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& target,
                       const std::string& help) {
   return command.add_option(name, target, help)->allow_extra_args(false);
-}
-
-std::vector<Workload> workloads_named(const std::string& argument) {
-  const std::string name = lower(argument);
-  if (name.ends_with(".toml")) {
-    return read_study_file(argument);
-  }
-  if (name.ends_with(".so") || name.find(".so.") != std::string::npos) {
-    return {library_workload(argument)};
-  }
-  if (name.ends_with(".cu")) {
-    throw Error(Fault::input, fmt::format("{} has no launch shape or buffers", printable(argument)),
-                "describe them in a TOML study file, and name that (see docs/your-kernels.md)");
-  }
-  return {builtin_workload(argument)};
 }
 
 std::vector<int> parse_split(const std::string& text) {
@@ -97,6 +84,19 @@ StudyOptions quick_options() {
           .rivals = false};
 }
 
+std::size_t count_commands(std::span<const Workload> workloads) {
+  return std::ranges::count_if(workloads,
+                               [](const Workload& one) { return one.command.has_value(); });
+}
+
+/// Programs are less even than kernels, and dear to start.
+void fit_to_commands(StudyOptions& options, bool quick) {
+  options.window.warmup_s = quick ? 0.5 : 1;
+  options.window.least_s = options.window.most_s = quick ? 1 : 3;
+  options.most_repeats = quick ? 0 : 1;
+  options.runs = 1;
+}
+
 }  // namespace
 
 void StudyArguments::add_to(CLI::App& command) {
@@ -106,7 +106,13 @@ void StudyArguments::add_to(CLI::App& command) {
           "Built-ins such as triad or gemm:m=4096 ('cowatt workloads' lists them), TOML study "
           "files, or shared libraries. Default: every built-in")
       ->type_name("WORKLOAD");
-  command.add_option("--device", gpu.device, "An index, a UUID, or sim. Default: 0")
+  add_list(command, "--command", commands_, "A line for the shell, as a workload; repeatable")
+      ->type_name("LINE");
+  add_list(command, "--progress", patterns_,
+           "A regular expression for the output that shows progress, such as 'step (\\d+)': one "
+           "for all commands, or one each. Default: count whole runs")
+      ->type_name("PATTERN");
+  command.add_option("--device", gpu_.device, "An index, a UUID, or sim. Default: 0")
       ->type_name("GPU");
   command.add_option("--db", store, "The store. Default: cowatt.db")->type_name("FILE");
   command.add_flag("--quick", quick_, "A coarse profile, short trials, pairs only, and one run");
@@ -138,9 +144,14 @@ void StudyArguments::add_to(CLI::App& command) {
       ->type_name("N|TIME");
   command.add_flag("--exhaustive", exhaustive_,
                    "Try every pair under streams and at every split before searching");
-  add_list(command, "--mechanism", mechanisms_, "streams or green. Default: both")
+  add_list(command, "--mechanism", mechanisms_,
+           "streams, green, timeslice, mps, all of those, or mig; with commas between. Default: "
+           "streams,green, or all if there are commands")
       ->delimiter(',')
       ->type_name("NAME");
+  command.add_flag("--mps-shares", mps_shares_,
+                   "Also try the MPS thread shares that pass the canary. Shares can make cuBLAS "
+                   "return wrong results");
   add_number(command, "--splits", splits_, 1, 200,
              "Evenly spaced splits for each pair; implies --exhaustive. Default: 7");
   add_list(
@@ -155,7 +166,7 @@ void StudyArguments::add_to(CLI::App& command) {
              "Most workloads in a group, 2 to 4. Default: 3");
   command.add_flag("--priorities", priorities_,
                    "Under streams, also favour each member in turn; implies --exhaustive");
-  add_number(command, "--connections", gpu.connections, 1, 32,
+  add_number(command, "--connections", gpu_.connections, 1, 32,
              "Hardware work queues (Hyper-Q), 1 to 32. Default: the driver's");
 
   command.option_defaults()->group("How to measure");
@@ -170,42 +181,112 @@ void StudyArguments::add_to(CLI::App& command) {
   add_number(command, "--runs", runs_, 0, 100,
              "Runs of the plan and of back-to-back; 0 only plans. Default: 3");
   command.add_flag("--no-rivals", no_rivals_, "Do not also run plain streams and even splits");
-  add_number(command, "--timeout", gpu.timeout_s, 0.1, 1e6,
-             "Seconds without progress after which a trial is stuck. Default: 30");
+  add_number(
+      command, "--timeout", timeout_s_, 0.1, 1e6,
+      "Seconds without progress after which a trial is stuck. Default: 30, or 120 for a command");
   add_number(command, "--seed", seed_, 0, 1000000000, "Seeds the order of trials. Default: 0");
 }
 
 std::vector<Workload> StudyArguments::workloads() const {
   std::vector<std::string> arguments = workloads_;
-  if (arguments.empty()) {
+  if (arguments.empty() && commands_.empty()) {
     for (const Builtin& builtin : builtins()) {
       arguments.push_back(builtin.name);
     }
   }
   std::vector<Workload> all;
   std::set<std::string> names;
+  const auto add = [&](const std::string& argument, Workload workload) {
+    if (!names.insert(workload.name).second) {
+      throw Error(Fault::input,
+                  fmt::format("in '{}': the workload '{}' is given twice", printable(argument),
+                              workload.name),
+                  "give it once; for two copies, name them apart in a study file");
+    }
+    all.push_back(std::move(workload));
+  };
   for (const std::string& argument : arguments) {
     for (Workload& workload : workloads_named(argument)) {
-      if (!names.insert(workload.name).second) {
-        throw Error(Fault::input,
-                    fmt::format("in '{}': the workload '{}' is given twice", printable(argument),
-                                workload.name),
-                    "give it once; for two copies, name them apart in a study file");
-      }
-      all.push_back(std::move(workload));
+      add(argument, std::move(workload));
     }
+  }
+  if (patterns_.size() > std::min<std::size_t>(1, commands_.size()) &&
+      patterns_.size() != commands_.size()) {
+    throw Error(Fault::input,
+                fmt::format("--progress is given {} for {} of --command",
+                            count_of(patterns_.size(), "time"), count_of(commands_.size(), "use")),
+                "give it once for all, or once for each, with '' to count whole runs");
+  }
+  for (std::size_t i = 0; i < commands_.size(); ++i) {
+    const std::string pattern = patterns_.empty() ? "" : patterns_[i % patterns_.size()];
+    add("--command", command_workload({.line = commands_[i], .progress = pattern, .folder = "."}));
   }
   return all;
 }
 
-StudyOptions StudyArguments::options() const {
+GpuOptions StudyArguments::gpu() const {
+  GpuOptions gpu = gpu_;
+  gpu.timeout_s = timeout_s_.value_or(gpu.timeout_s);
+  return gpu;
+}
+
+bool StudyArguments::names_mechanism(std::string_view name) const {
+  return std::ranges::count(mechanisms_, name,
+                            [](const std::string& text) { return lower(trim(text)); }) > 0;
+}
+
+std::set<Mechanism> StudyArguments::mechanisms(std::span<const Workload> workloads) const {
+  const std::size_t commands = count_commands(workloads);
+  std::set<Mechanism> chosen;
+  for (const std::string& text : mechanisms_) {
+    constexpr std::array<std::string_view, 6> kNames{"streams", "green", "timeslice",
+                                                     "mps",     "mig",   "all"};
+    if (const auto name = kNames.at(parse_choice(text, kNames, "mechanism")); name != "all") {
+      chosen.insert(parse_mechanism(name));
+    }
+  }
+  if (mechanisms_.empty() || names_mechanism("all")) {
+    chosen.insert({Mechanism::streams, Mechanism::green});
+    if (commands > 0 || !mechanisms_.empty()) {
+      chosen.insert({Mechanism::timeslice, Mechanism::mps});
+    }
+  }
+  if (chosen.contains(Mechanism::mig) && chosen.size() > 1) {
+    throw Error(Fault::input, "mig needs a card in MIG mode, and the other mechanisms a whole one",
+                "study mig apart; with the same store, the report compares them all");
+  }
+  if (commands > 0 && std::ranges::none_of(chosen, needs_processes)) {
+    throw Error(Fault::input, "a command cannot run on streams or in a green context",
+                "add --mechanism timeslice or mps");
+  }
+  if (commands > 0 && workloads.size() - commands < 2) {
+    std::erase_if(chosen, std::not_fn(needs_processes));
+  }
+  if (mps_shares_ && !chosen.contains(Mechanism::mps)) {
+    throw Error(Fault::input, "--mps-shares applies to MPS", "add --mechanism mps");
+  }
+  return chosen;
+}
+
+std::optional<CrewOptions> StudyArguments::crew(std::span<const Workload> workloads) const {
+  CrewOptions crew{.mechanisms = mechanisms(workloads),
+                   .mps_optional = !names_mechanism("mps"),
+                   .mps_shares = mps_shares_};
+  std::erase_if(crew.mechanisms, std::not_fn(needs_processes));
+  crew.command_timeout_s = timeout_s_.value_or(crew.command_timeout_s);
+  return crew.mechanisms.empty() ? std::nullopt : std::optional(crew);
+}
+
+StudyOptions StudyArguments::options(std::span<const Workload> workloads) const {
   StudyOptions options = quick_ ? quick_options() : StudyOptions{};
   options.goal = goal_.goal();
-  options.streams = options.green = mechanisms_.empty();
-  for (const std::string& name : mechanisms_) {
-    constexpr std::array<std::string_view, 2> kNames{"streams", "green"};
-    (parse_choice(name, kNames, "mechanism") == 0 ? options.streams : options.green) = true;
+  if (count_commands(workloads) > 0) {
+    fit_to_commands(options, quick_);
   }
+  const std::set<Mechanism> chosen = mechanisms(workloads);
+  const bool processes = std::ranges::any_of(chosen, needs_processes);
+  options.streams = chosen.contains(Mechanism::streams);
+  options.green = chosen.contains(Mechanism::green);
   for (const std::string& text : given_splits_) {
     options.given_splits.push_back(parse_split(text));
   }
@@ -223,7 +304,15 @@ StudyOptions StudyArguments::options() const {
                             to_string(options.partition)),
                 "leave out one of the two");
   }
-  options.exhaustive = exhaustive_ || priorities_ || splits_;
+  if (processes && budget_) {
+    throw Error(Fault::input, "--budget cannot bound a study in processes, which tries every pair",
+                "use --time-limit, --max-group 2 or --quick");
+  }
+  if (processes && !options.green && !given_splits_.empty()) {
+    throw Error(Fault::input, "--split applies to green contexts",
+                "leave it out, or study two kernels or more with --mechanism green too");
+  }
+  options.exhaustive = exhaustive_ || priorities_ || splits_ || processes;
   if (budget_ && (options.exhaustive || !given_splits_.empty())) {
     throw Error(Fault::input, "--budget bounds the search, and cannot bound a fixed list of trials",
                 "leave out --exhaustive, --splits, --split and --priorities, or use --time-limit");

@@ -2,11 +2,14 @@
 
 #include <CLI/App.hpp>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "cli/goal_options.hpp"
 #include "device/open_gpu.hpp"
+#include "exec/crew.hpp"
 #include "study/options.hpp"
 #include "workloads/workload.hpp"
 
@@ -19,15 +22,24 @@ class StudyArguments {
 
   // Each throws an input error that names the argument. None touches the GPU or the store.
   [[nodiscard]] std::vector<Workload> workloads() const;
-  [[nodiscard]] StudyOptions options() const;
+  [[nodiscard]] GpuOptions gpu() const;
+  /// Empty if all of `workloads` run in this process.
+  [[nodiscard]] std::optional<CrewOptions> crew(std::span<const Workload> workloads) const;
+  [[nodiscard]] StudyOptions options(std::span<const Workload> workloads) const;
 
-  GpuOptions gpu;
   std::string store = "cowatt.db";
   std::optional<double> time_limit_s;
   bool json = false;
 
  private:
+  /// Whether --mechanism has this very name.
+  [[nodiscard]] bool names_mechanism(std::string_view name) const;
+  [[nodiscard]] std::set<Mechanism> mechanisms(std::span<const Workload> workloads) const;
+
   std::vector<std::string> workloads_;
+  std::vector<std::string> commands_;
+  std::vector<std::string> patterns_;
+  GpuOptions gpu_;
   GoalOptions goal_;
   std::vector<std::string> mechanisms_;
   std::vector<std::string> given_splits_;
@@ -36,6 +48,7 @@ class StudyArguments {
   std::optional<std::string> budget_;
   bool exhaustive_ = false;
   bool priorities_ = false;
+  bool mps_shares_ = false;
   bool quick_ = false;
   bool fresh_ = false;
   bool no_rivals_ = false;
@@ -48,6 +61,7 @@ class StudyArguments {
   std::optional<int> seed_;
   std::optional<double> warmup_s_;
   std::optional<double> window_s_;
+  std::optional<double> timeout_s_;
   std::optional<double> precision_pct_;
 };
 

@@ -43,18 +43,24 @@ Configuration sorted(Configuration configuration) {
 }
 
 std::string describe(const Configuration& configuration) {
+  const Mechanism mechanism = configuration.mechanism;
+  const bool shared = mechanism == Mechanism::streams || mechanism == Mechanism::timeslice ||
+                      mechanism == Mechanism::mps;
   std::vector<std::string> parts;
   for (const Member& member : configuration.members) {
     std::string part = member.workload;
-    if (member.sms > 0 && configuration.mechanism != Mechanism::streams) {
+    if (member.sms > 0 && !shared) {
       part += fmt::format(" on {} SMs", member.sms);
+    }
+    if (member.mps_share_pct) {
+      part += fmt::format(" with a {}% share", *member.mps_share_pct);
     }
     if (member.priority > 0) {
       part += fmt::format(" at priority {}", member.priority);
     }
     parts.push_back(std::move(part));
   }
-  return fmt::format("{} ({})", join(parts, " + "), to_string(configuration.mechanism));
+  return fmt::format("{} ({})", join(parts, " + "), to_string(mechanism));
 }
 
 }  // namespace cowatt

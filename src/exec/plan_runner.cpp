@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "exec/team.hpp"
 
@@ -72,15 +73,33 @@ PhaseRun run_phase(Rig& rig, PowerTrace& trace, Team& team, const Configuration&
   team.finish();
   PhaseRun run{.seconds = clock.now_s() - began_s};
   for (std::size_t i = 0; i < team.size(); ++i) {
-    run.iterations.push_back(team.lane(i).iterations());
-    done[name(i)] += run.iterations.back();
+    const std::int64_t count = team.lane(i).iterations();
+    run.iterations.push_back(static_cast<double>(count));
+    done[name(i)] += count;
   }
   return run;
 }
 
-/// Calls `action`, and names `configuration` in what it throws.
-template <typename Action>
-void in_phase(const Configuration& configuration, Action action) {
+/// By name, each once: those of all members, or given a `run`, of those that did any work in it. A
+/// workload has one for each process that it runs in.
+std::set<std::pair<std::string, Kernel*>> kernels_of(const Plan& plan,
+                                                     const std::vector<Team>& teams,
+                                                     const PlanRun* run = nullptr) {
+  std::set<std::pair<std::string, Kernel*>> kernels;
+  for (std::size_t p = 0; p < teams.size(); ++p) {
+    for (std::size_t i = 0; i < teams[p].size(); ++i) {
+      if (run == nullptr || run->phases[p].iterations[i] > 0) {
+        kernels.emplace(plan.phases[p].outcome.configuration.members[i].workload,
+                        &teams[p].kernel(i));
+      }
+    }
+  }
+  return kernels;
+}
+
+}  // namespace
+
+void in_phase(const Configuration& configuration, const std::function<void()>& action) {
   try {
     action();
   } catch (const Error& error) {
@@ -104,8 +123,6 @@ void demand_alone(const Rig& rig) {
   }
 }
 
-}  // namespace
-
 PlanRun run_plan(Rig& rig, const Plan& plan) {
   Counts totals;
   for (const auto& [name, work] : plan.work) {
@@ -121,8 +138,8 @@ PlanRun run_plan(Rig& rig, const Plan& plan) {
       demand_right(teams.emplace_back(rig, phase.outcome.configuration).verify());
     });
   }
-  for (const auto& [name, total] : totals) {
-    rig.kernel(name).reset();
+  for (const auto& [name, kernel] : kernels_of(plan, teams)) {
+    kernel->reset();
   }
 
   PlanRun run;
@@ -138,9 +155,8 @@ PlanRun run_plan(Rig& rig, const Plan& plan) {
     }
   });
   demand_alone(rig);
-  for (const auto& [name, total] : totals) {
-    Kernel& kernel = rig.kernel(name);
-    if (const auto problem = kernel.idempotent() ? kernel.check() : std::nullopt) {
+  for (const auto& [name, kernel] : kernels_of(plan, teams, &run)) {
+    if (const auto problem = kernel->idempotent() ? kernel->check() : std::nullopt) {
       demand_right("wrong output from '" + name + "' after the plan: " + *problem);
     }
   }

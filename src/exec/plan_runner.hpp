@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@ namespace cowatt {
 struct PhaseRun {
   double seconds = 0;
   /// In the order of the phase's members.
-  std::vector<std::int64_t> iterations;
+  std::vector<double> iterations;
 };
 
 struct PowerSample {
@@ -38,5 +39,13 @@ struct PlanRun {
 /// A phase ends when its slowest member has done its share. The others run on until then, ahead
 /// into their later phases, so that small errors in the rates leave no SMs idle.
 [[nodiscard]] PlanRun run_plan(Rig& rig, const Plan& plan);
+
+// For other ways to run a plan.
+
+/// Calls `action`, and names `configuration` in what it throws.
+void in_phase(const Configuration& configuration, const std::function<void()>& action);
+/// Each throws: if there is a problem with an output, and if another process computes on the GPU.
+void demand_right(const std::optional<std::string>& problem);
+void demand_alone(const Rig& rig);
 
 }  // namespace cowatt

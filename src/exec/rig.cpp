@@ -6,11 +6,22 @@
 
 #include "core/build_info.hpp"
 #include "core/text.hpp"
+#include "exec/crew.hpp"
+#include "sharing/solo.hpp"
 
 namespace cowatt {
 
-Rig::Rig(Gpu& gpu, const std::atomic<bool>* cancelled)
-    : gpu_(gpu), cancelled_(cancelled), meter_(gpu.clock(), gpu.sensors()) {}
+std::unique_ptr<Kernel> set_up_on(Gpu& gpu, Workload& workload) {
+  Compute* compute = gpu.compute();
+  auto kernel = compute != nullptr ? workload.set_up(*compute) : gpu.stand_in(workload.demand);
+  if (compute != nullptr && workload.uses_blas) {
+    workload.source_hash += "+cublas" + compute->blas_version();
+  }
+  return kernel;
+}
+
+Rig::Rig(Gpu& gpu, const std::atomic<bool>* cancelled, Crew* crew)
+    : gpu_(gpu), cancelled_(cancelled), crew_(crew), meter_(gpu.clock(), gpu.sensors()) {}
 
 void Rig::add(Workload workload) {
   checkpoint();
@@ -19,12 +30,11 @@ void Rig::add(Workload workload) {
     throw Error(Fault::input, fmt::format("the workload '{}' is given twice", name),
                 "give it once; for two copies, name them apart in a study file");
   }
+  if (crew_ != nullptr) {
+    crew_->try_out(*this, workload);
+  }
   try {
-    Compute* compute = gpu_.compute();
-    auto kernel = compute != nullptr ? workload.set_up(*compute) : gpu_.stand_in(workload.demand);
-    if (compute != nullptr && workload.uses_blas) {
-      workload.source_hash += "+cublas" + compute->blas_version();
-    }
+    auto kernel = set_up_on(gpu_, workload);
     loaded_.emplace(name, Loaded{std::move(workload), std::move(kernel)});
   } catch (const Error& error) {
     throw error.at(fmt::format("setting up '{}'", name));
@@ -35,6 +45,10 @@ void Rig::add(Workload workload) {
 const Workload& Rig::workload(const std::string& name) const { return loaded_.at(name).workload; }
 
 Kernel& Rig::kernel(const std::string& name) const { return *loaded_.at(name).kernel; }
+
+Configuration Rig::alone(const std::string& name) const {
+  return crew_ != nullptr ? crew_->alone(name) : cowatt::alone(info(), name);
+}
 
 Environment Rig::environment() const {
   return {.gpu_uuid = info().uuid,
@@ -49,6 +63,10 @@ void Rig::checkpoint() const {
     throw Error(Fault::interrupted, "interrupted",
                 "every finished trial is stored; the same command resumes");
   }
+}
+
+std::optional<std::string> Rig::intruders() const {
+  return crew_ != nullptr ? crew_->intruders() : find_intruders(gpu_.sensors());
 }
 
 std::optional<std::string> find_intruders(Sensors& sensors) {

@@ -4,16 +4,25 @@
 
 #include <utility>
 
+#include "exec/crew.hpp"
 #include "sharing/mechanism.hpp"
 
 namespace cowatt {
 
 Team::Team(Rig& rig, Configuration configuration)
     : rig_(rig), configuration_(std::move(configuration)) {
+  if (Crew* crew = rig.crew(); crew != nullptr && crew->takes(configuration_)) {
+    for (Berth& berth : crew->open(rig, configuration_)) {
+      lanes_.push_back(std::move(berth.lane));
+      kernels_.push_back(berth.kernel);
+    }
+    return;
+  }
   const std::vector<Placement> placements = place(configuration_, rig.info());
   for (std::size_t i = 0; i < placements.size(); ++i) {
     const Member& member = configuration_.members[i];
-    lanes_.push_back(rig.gpu().open_lane(placements[i], rig.kernel(member.workload)));
+    kernels_.push_back(&rig.kernel(member.workload));
+    lanes_.push_back(rig.gpu().open_lane(placements[i], *kernels_.back()));
     if (lanes_.back()->sms() != member.sms) {
       throw Error(Fault::machine,
                   fmt::format("the driver granted {} SMs to '{}' in place of {}",
@@ -30,8 +39,8 @@ Team::~Team() {
 }
 
 void Team::start() {
-  for (const Member& member : configuration_.members) {
-    rig_.kernel(member.workload).reset();
+  for (Kernel* kernel : kernels_) {
+    kernel->reset();
   }
   for (const auto& lane : lanes_) {
     lane->start(Lane::kEndless);
@@ -65,7 +74,7 @@ void Team::wait() {
 std::optional<std::string> Team::verify() {
   for (std::size_t i = 0; i < size(); ++i) {
     const std::string& name = configuration_.members[i].workload;
-    Kernel& kernel = rig_.kernel(name);
+    Kernel& kernel = *kernels_[i];
     if (!kernel.idempotent() || lane(i).iterations() == 0) {
       kernel.reset();
       lane(i).start(1);

@@ -20,6 +20,7 @@ class Team {
 
   [[nodiscard]] std::size_t size() const { return lanes_.size(); }
   [[nodiscard]] Lane& lane(std::size_t member) const { return *lanes_[member]; }
+  [[nodiscard]] Kernel& kernel(std::size_t member) const { return *kernels_[member]; }
 
   /// Poisons the outputs, and starts every member without an end.
   void start();
@@ -37,6 +38,7 @@ class Team {
   Rig& rig_;
   Configuration configuration_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<Kernel*> kernels_;
 };
 
 }  // namespace cowatt

@@ -21,26 +21,6 @@ std::string utc_now() {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
 }
 
-Trial blank_trial(Rig& rig, const Configuration& configuration) {
-  std::random_device entropy;
-  // The letter keeps a spreadsheet from reading an id such as 12e34 as a number.
-  Trial trial{.id = fmt::format("t{:08x}{:04x}", entropy(), entropy() & 0xffffU),
-              .configuration = configuration,
-              .energy_source = rig.meter().source(),
-              .environment = rig.environment(),
-              .origin = rig.info().origin,
-              .started_at = utc_now()};
-  for (const Member& member : configuration.members) {
-    const Workload& workload = rig.workload(member.workload);
-    trial.results.push_back({.parameters = workload.parameters,
-                             .source_hash = workload.source_hash,
-                             .flops = workload.demand.flops,
-                             .dram_bytes = workload.demand.dram_bytes,
-                             .memory_bytes = workload.demand.memory_bytes});
-  }
-  return trial;
-}
-
 /// Judges by the blocks that the milestones cover so far.
 bool rates_precise(const Team& team, std::span<const double> edges_s, double precision) {
   for (std::size_t i = 0; i < team.size(); ++i) {
@@ -74,20 +54,9 @@ void measure(Rig& rig, Team& team, const WindowRules& rules, Trial& trial) {
       // Simulated work flows evenly.
       latency = {1 / rate.mean, 1 / rate.mean};
     }
-    if (latency) {
-      trial.results[i].p50_s = latency->p50_s;
-      trial.results[i].p99_s = latency->p99_s;
-    }
-    trial.results[i].rate_per_s = rate.mean;
-    trial.results[i].rate_ci_per_s = rate.ci;
+    record_pace(trial.results[i], rate, latency);
   }
-  trial.power_w = window.power_w.mean;
-  trial.power_ci_w = window.power_w.ci;
-  trial.warmup_s = rules.warmup_s;
-  trial.window_s = window.seconds();
-  trial.observations = window.observations;
-  trial.counters = window.counters;
-  trial.note = join(window.warnings, "; ");
+  record_window(trial, window, rules);
   if (const auto problem = team.verify()) {
     trial.status = Status::wrong_output;
     trial.note = *problem;
@@ -98,6 +67,46 @@ void measure(Rig& rig, Team& team, const WindowRules& rules, Trial& trial) {
 }
 
 }  // namespace
+
+Trial blank_trial(Rig& rig, const Configuration& configuration) {
+  std::random_device entropy;
+  // The letter keeps a spreadsheet from reading an id such as 12e34 as a number.
+  Trial trial{.id = fmt::format("t{:08x}{:04x}", entropy(), entropy() & 0xffffU),
+              .configuration = configuration,
+              .energy_source = rig.meter().source(),
+              .environment = rig.environment(),
+              .origin = rig.info().origin,
+              .started_at = utc_now()};
+  for (const Member& member : configuration.members) {
+    const Workload& workload = rig.workload(member.workload);
+    trial.results.push_back({.parameters = workload.parameters,
+                             .source_hash = workload.source_hash,
+                             .flops = workload.demand.flops,
+                             .dram_bytes = workload.demand.dram_bytes,
+                             .memory_bytes = workload.demand.memory_bytes});
+  }
+  return trial;
+}
+
+void record_pace(MemberResult& result, const Estimate& rate,
+                 const std::optional<Latency>& latency) {
+  if (latency) {
+    result.p50_s = latency->p50_s;
+    result.p99_s = latency->p99_s;
+  }
+  result.rate_per_s = rate.mean;
+  result.rate_ci_per_s = rate.ci;
+}
+
+void record_window(Trial& trial, const Window& window, const WindowRules& rules) {
+  trial.power_w = window.power_w.mean;
+  trial.power_ci_w = window.power_w.ci;
+  trial.warmup_s = rules.warmup_s;
+  trial.window_s = window.seconds();
+  trial.observations = window.observations;
+  trial.counters = window.counters;
+  trial.note = join(window.warnings, "; ");
+}
 
 Trial run_trial(Rig& rig, const Configuration& configuration, const WindowRules& rules) {
   rig.checkpoint();

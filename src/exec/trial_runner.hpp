@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/outcome.hpp"
 #include "core/trial.hpp"
 #include "exec/rig.hpp"
 #include "meter/window.hpp"
@@ -13,6 +14,11 @@ namespace cowatt {
 /// interruption are thrown.
 [[nodiscard]] Trial run_trial(Rig& rig, const Configuration& configuration,
                               const WindowRules& rules);
+
+// The steps by which a trial is filled in, for other ways to run one.
+[[nodiscard]] Trial blank_trial(Rig& rig, const Configuration& configuration);
+void record_pace(MemberResult& result, const Estimate& rate, const std::optional<Latency>& latency);
+void record_window(Trial& trial, const Window& window, const WindowRules& rules);
 
 /// The power of the GPU with a context and no work.
 [[nodiscard]] Estimate measure_idle_power(Rig& rig);

@@ -1,7 +1,8 @@
 #include "report/plan_basis.hpp"
 
 #include <algorithm>
-#include <set>
+
+#include "workloads/user/command_workload.hpp"
 
 namespace cowatt {
 namespace {
@@ -16,9 +17,26 @@ bool any_observed(const References& references) {
   });
 }
 
-std::string against_predicting(std::span<const Outcome> outcomes, const References& references) {
+std::set<std::string> commands_in(std::span<const Trial> trials) {
+  std::set<std::string> commands;
+  for (const Trial& trial : trials) {
+    for (std::size_t i = 0; i < trial.results.size(); ++i) {
+      if (trial.results[i].parameters.starts_with(kCommandParameter)) {
+        commands.insert(trial.configuration.members[i].workload);
+      }
+    }
+  }
+  return commands;
+}
+
+std::string against_predicting(std::span<const Trial> trials, std::span<const Outcome> outcomes,
+                               const References& references) {
   if (!any_observed(references)) {
     return "no workload was measured alone, so the model predicts nothing";
+  }
+  if (!commands_in(trials).empty()) {
+    return "the model plans for streams and green contexts, which cannot hold a command, so the "
+           "plan is made of the trials alone";
   }
   // Work that was only ever shared between processes may have no way to run in one.
   const auto in_one_process = [](const Outcome& outcome) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,8 +14,12 @@ namespace cowatt {
 /// The model takes nothing from predicted rows, so it needs one reference that is not.
 [[nodiscard]] bool any_observed(const References& references);
 
+/// The workloads that are commands, which cannot run on streams or in green contexts.
+[[nodiscard]] std::set<std::string> commands_in(std::span<const Trial> trials);
+
 /// Why the model should add no groups to these outcomes, as a warning; empty if it may.
-[[nodiscard]] std::string against_predicting(std::span<const Outcome> outcomes,
+[[nodiscard]] std::string against_predicting(std::span<const Trial> trials,
+                                             std::span<const Outcome> outcomes,
                                              const References& references);
 
 /// The queue of `first-come`: those `named`, in that order, and then the others as they first

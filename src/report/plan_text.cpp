@@ -71,7 +71,8 @@ std::string member_cell(const Member& member) {
 }
 
 std::string sms_cell(const Member& member, Mechanism mechanism) {
-  if (mechanism == Mechanism::streams || mechanism == Mechanism::timeslice) {
+  if (mechanism == Mechanism::streams || mechanism == Mechanism::timeslice ||
+      mechanism == Mechanism::mps) {
     return "shared";
   }
   if (member.sms > 0) {

@@ -1,3 +1,4 @@
+#include "report/mechanisms.hpp"
 #include "report/plan_json.hpp"
 #include "report/study_report.hpp"
 
@@ -73,6 +74,13 @@ Json study_json(const StudyResult& result) {
     json = result.proof ? proof_json(*result.proof, result.strategy, decision->references)
                         : plan_json(decision->solution.plan, decision->solution.baseline,
                                     decision->references);
+    for (const MechanismResults& pair :
+         compare_mechanisms(decision->outcomes, decision->references, result.goal)) {
+      for (const MechanismResult& one : pair) {
+        json["mechanisms"].push_back(outcome_json(one.outcome, decision->references));
+        json["mechanisms"].back()["within_limits"] = one.within_limits;
+      }
+    }
   }
   json["complete"] = result.complete;
   json["executed"] = result.proof.has_value();

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "report/mechanisms.hpp"
 #include "report/plan_text.hpp"
 #include "report/study_report.hpp"
 #include "report/table.hpp"
@@ -176,12 +177,18 @@ std::string study_text(const StudyResult& result) {
   text += verdict(result);
   text += fmt::format("\n{}\n\nGPU:   {} ({})\nGoal:  {}\n\n", provenance(result),
                       printable(result.gpu.name), basis(result), describe(result.goal));
-  text += phases_table(plan, result.decision->references) + '\n';
+  const References& references = result.decision->references;
+  text += phases_table(plan, references) + '\n';
+  text += mechanisms_table(compare_mechanisms(result.decision->outcomes, references, result.goal),
+                           references);
   text += result.proof
               ? proof_text(*result.proof, result)
               : totals_table(std::array{NamedTotals{"This plan", totals_of(plan)}}, baseline);
   text += unconfirmed_p99_line(plan, result.goal) + '\n';
   text += phases_legend();
+  if (result.proof && result.has_commands) {
+    text += "Each phase was measured apart, once its commands were at work.\n";
+  }
   if (result.proof && result.proof->plan.runs.size() > 1) {
     text += "± is a 95% interval across the runs. The phases' figures are from their trials.\n";
   }

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "exec/trial_runner.hpp"
+#include "exec/crew.hpp"
+#include "exec/crew_runner.hpp"
 #include "sharing/solo.hpp"
 
 namespace cowatt {
@@ -63,6 +64,13 @@ std::vector<Configuration> Lab::unsettled(const std::vector<Configuration>& conf
 
 Question Lab::question() const {
   const Physics physics(logbook.survey());
+  std::vector<Profile> profiles(physics.profiles().begin(), physics.profiles().end());
+  for (Profile& profile : profiles) {
+    // A plan puts a command only where a trial has shown that it fits.
+    if (rig.workload(profile.workload).command) {
+      profile.memory_bytes = 0;
+    }
+  }
   return {.goal = options.goal,
           .strategy = options.strategy,
           .partition = options.partition,
@@ -74,10 +82,14 @@ Question Lab::question() const {
                     .seed = options.seed,
                     .veto = [this](const Configuration& one) { return !hopeful(one); },
                     .arrival = rig.names()},
-          .profiles = {physics.profiles().begin(), physics.profiles().end()}};
+          .profiles = std::move(profiles)};
 }
 
 bool Lab::hopeful(const Configuration& configuration) const {
+  // The model offers only streams and green contexts, which cannot hold a command.
+  if (rig.crew() != nullptr && rig.crew()->takes(configuration)) {
+    return false;
+  }
   if (!logbook.bars_any()) {
     return true;
   }
@@ -89,9 +101,11 @@ bool Lab::hopeful(const Configuration& configuration) const {
 }
 
 void Lab::heat() {
-  if (!heated_ && options.heating_s > 0) {
+  const auto kernel = std::ranges::find_if(
+      rig.names(), [&](const std::string& name) { return !rig.workload(name).command; });
+  if (!heated_ && options.heating_s > 0 && kernel != rig.names().end()) {
     pacer.begin("warm up", "bringing the card to a working temperature", options.heating_s);
-    warm_up(rig, alone(rig.info(), rig.names().front()), options.heating_s);
+    warm_up(rig, rig.alone(*kernel), options.heating_s);
   }
   heated_ = true;
 }
@@ -101,7 +115,8 @@ void Lab::measure(std::vector<Configuration> configurations, std::string_view st
   for (const Configuration& configuration : configurations) {
     heat();
     pacer.begin(stage, describe(configuration), cost_s(stage));
-    Trial trial = run_trial(rig, configuration, rules_for(stage));
+    Trial trial = rig.crew() != nullptr ? run_crew_trial(rig, configuration, rules_for(stage))
+                                        : run_trial(rig, configuration, rules_for(stage));
     trial.stage = stage;
     trial.study = id;
     logbook.add(trial);
@@ -121,7 +136,7 @@ void Lab::judge(const Trial& trial) {
   if (trial.status == Status::disturbed) {
     throw Error(Fault::machine, cause, "the same command resumes when the GPU is free");
   }
-  if (trial.configuration == alone(rig.info(), trial.configuration.members.front().workload)) {
+  if (trial.configuration == rig.alone(trial.configuration.members.front().workload)) {
     throw Error(Fault::workload, cause,
                 "mend this workload or leave it out; the other trials are stored");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "exec/crew.hpp"
 #include "model/references.hpp"
 #include "sharing/mechanism.hpp"
 
@@ -20,7 +21,7 @@ bool same_setup(const Trial& trial, const Rig& rig, const Environment& here) {
   for (std::size_t i = 0; i < configuration.members.size(); ++i) {
     const Member& member = configuration.members[i];
     if (std::ranges::find(rig.names(), member.workload) == rig.names().end() ||
-        member.mps_share_pct || !member.l2_policy.empty()) {
+        (member.mps_share_pct && rig.crew() == nullptr) || !member.l2_policy.empty()) {
       return false;
     }
     const Workload& workload = rig.workload(member.workload);
@@ -33,24 +34,27 @@ bool same_setup(const Trial& trial, const Rig& rig, const Environment& here) {
 }
 
 /// Cards of one model can differ in how their SMs fall into groups.
-bool can_run(const Configuration& configuration, const GpuInfo& gpu) {
+bool can_run(const Configuration& configuration, const Rig& rig) {
+  if (const Crew* crew = rig.crew(); crew != nullptr && crew->takes(configuration)) {
+    return crew->offers(configuration);
+  }
   try {
-    static_cast<void>(place(configuration, gpu));
+    static_cast<void>(place(configuration, rig.info()));
     return true;
   } catch (const Error&) {
     return false;
   }
 }
 
-bool worth_reusing(const Trial& trial, const GpuInfo& gpu, const WindowRules& rules) {
+bool worth_reusing(const Trial& trial, const Rig& rig, const WindowRules& rules) {
   constexpr double kSlackS = 0.05;
   if (trial.status == Status::valid) {
     return trial.window_s.value_or(0) + kSlackS >= rules.least_s &&
            trial.warmup_s.value_or(0) >= rules.warmup_s;
   }
   // Without its trial on the whole GPU a workload cannot be studied, so that one is tried again.
-  const bool essential = trial.configuration.mechanism == Mechanism::solo &&
-                         trial.configuration.members.front().sms == gpu.sms.total;
+  const bool essential =
+      trial.configuration == rig.alone(trial.configuration.members.front().workload);
   return !essential && (trial.status == Status::wrong_output || trial.status == Status::stuck);
 }
 
@@ -81,7 +85,7 @@ Logbook::Logbook(Store& store, const Rig& rig, const WindowRules& rules, bool fr
     }
   }
   for (const Trial& trial : stored) {
-    if (worth_reusing(trial, rig.info(), rules) && can_run(trial.configuration, rig.info())) {
+    if (worth_reusing(trial, rig, rules) && can_run(trial.configuration, rig)) {
       remember(trial);
     }
   }

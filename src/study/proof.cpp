@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "exec/trial_runner.hpp"
+#include "exec/crew_runner.hpp"
 #include "sharing/green.hpp"
 #include "study/rivals.hpp"
 
@@ -73,7 +73,7 @@ Plan Contender::as_run() const {
     for (const PlanRun& run : runs) {
       seconds += run.phases[p].seconds;
       for (std::size_t i = 0; i < iterations.size(); ++i) {
-        iterations[i] += static_cast<double>(run.phases[p].iterations[i]);
+        iterations[i] += run.phases[p].iterations[i];
       }
     }
     phase.seconds = seconds / static_cast<double>(runs.size());
@@ -112,7 +112,10 @@ Proof prove(Lab& lab, const Decision& decision) {
         lab.pacer.begin(kProveStage,
                         fmt::format("{}, run {} of {}", contender->name, round, lab.options.runs),
                         cost_s(*contender));
-        contender->runs.push_back(run_plan(lab.rig, contender->plan));
+        contender->runs.push_back(
+            lab.rig.crew() != nullptr
+                ? run_crew_plan(lab.rig, contender->plan, lab.options.window.warmup_s)
+                : run_plan(lab.rig, contender->plan));
       }
     } catch (const OutOfTime&) {
       if (round == 1) {

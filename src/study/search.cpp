@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "exec/crew.hpp"
 #include "study/rivals.hpp"
 
 namespace cowatt {
@@ -133,7 +134,8 @@ void search(Lab& lab, std::string_view stage, std::size_t most, const Question& 
 }
 
 bool searches(const Lab& lab) {
-  return lab.options.given_splits.empty() && lab.rig.names().size() > 1;
+  return lab.options.given_splits.empty() && lab.rig.names().size() > 1 &&
+         (lab.options.streams || lab.options.green);
 }
 
 }  // namespace
@@ -156,6 +158,34 @@ void search_plan(Lab& lab) {
   }
   for (const std::string_view stage : {stage::kSearch, stage::kRefine, stage::kGrow}) {
     lab.pacer.expect(stage, 0);
+  }
+}
+
+void grow_with_crew(Lab& lab) {
+  const auto largest = std::min<std::size_t>(lab.options.largest_group, lab.rig.names().size());
+  for (std::size_t size = 3; size <= largest && lab.options.given_splits.empty(); ++size) {
+    std::map<Group, int> parents;
+    for (const Group& parent : best_groups(lab)) {
+      for (const std::string& newcomer : lab.rig.names()) {
+        std::set<std::string> members(parent.begin(), parent.end());
+        if (members.insert(newcomer).second && members.size() == size) {
+          ++parents[Group(members.begin(), members.end())];
+        }
+      }
+    }
+    std::multimap<int, Configuration, std::greater<>> ranking;
+    for (const auto& [group, count] : parents) {
+      for (Configuration& way : lab.unsettled(lab.rig.crew()->ways(group))) {
+        ranking.emplace(count, std::move(way));
+      }
+    }
+    const std::size_t left = larger_groups_left(lab, stage::kGrow) / (largest + 1 - size);
+    std::vector<Configuration> round;
+    for (auto way = ranking.begin(); way != ranking.end() && round.size() < left; ++way) {
+      round.push_back(way->second);
+    }
+    lab.pacer.expect(stage::kGrow, lab.cost_s(stage::kGrow, round.size()));
+    lab.measure(std::move(round), stage::kGrow);
   }
 }
 

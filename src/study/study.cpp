@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "exec/crew.hpp"
+#include "study/process_survey.hpp"
 #include "study/rivals.hpp"
 #include "study/search.hpp"
 #include "study/survey.hpp"
@@ -32,7 +34,7 @@ void warn_about_the_machine(Lab& lab) {
   const auto others = sensors.foreign_processes();
   if (!others) {
     lab.warn("the driver does not list the GPU's processes, so others using it would go unnoticed");
-  } else if (!others->empty()) {
+  } else if (std::ranges::any_of(*others, &ForeignProcess::graphics)) {
     lab.warn("a display or another graphics program uses this GPU, and its energy is included");
   }
 }
@@ -69,8 +71,13 @@ void forecast(Lab& lab, std::size_t profile_trials, std::size_t group_trials) {
                    options.runs * contenders * (1 + total_work_s(options.goal, lab.rig.names())));
 }
 
-void conduct(Lab& lab, StudyResult& result) {
-  const Survey survey = design_survey(lab.rig.info(), lab.rig.names(), lab.options);
+/// `goal` is that of the lab's options.
+void conduct(Lab& lab, Goal& goal, StudyResult& result) {
+  const bool crewed = lab.rig.crew() != nullptr;
+  Survey survey = design_survey(lab.rig.info(), lab.rig.names(), lab.options);
+  if (crewed) {
+    fit_to_crew(survey, lab.rig);
+  }
   if (!lab.options.given_splits.empty()) {
     lab.logbook.keep_groups(survey.groups);
   }
@@ -79,12 +86,19 @@ void conduct(Lab& lab, StudyResult& result) {
     lab.warn(rounding);
   }
   auto profile = lab.unsettled(survey.profile);
-  const bool surveying = lab.options.exhaustive || !lab.options.given_splits.empty();
+  const bool surveying = crewed || lab.options.exhaustive || !lab.options.given_splits.empty();
   auto groups = surveying ? lab.unsettled(survey.groups) : std::vector<Configuration>{};
   forecast(lab, profile.size(), groups.size());
   lab.measure(std::move(profile), stage::kProfile);
+  if (result.has_commands) {
+    fit_work_to_commands(goal, lab);
+    result.goal = goal;
+  }
   lab.measure(std::move(groups), stage::kGroups);
   search_plan(lab);
+  if (crewed) {
+    grow_with_crew(lab);
+  }
   search_rivals(lab);
   result.decision = confirm_plan(lab);
   for (const std::string& note : result.decision->solution.notes) {
@@ -112,7 +126,8 @@ StudyOptions fitted(StudyOptions options, const GpuInfo& gpu) {
 
 }  // namespace
 
-void check_study(Gpu& gpu, std::span<const std::string> workloads, const StudyOptions& options) {
+void check_study(Gpu& gpu, std::span<const std::string> workloads, const StudyOptions& options,
+                 Crew* crew) {
   validate(options.goal, workloads);
   static_cast<void>(design_survey(gpu.info(), workloads, fitted(options, gpu.info())));
   // Sharing could make the plan several times shorter than its work, and it must stay measurable.
@@ -123,14 +138,19 @@ void check_study(Gpu& gpu, std::span<const std::string> workloads, const StudyOp
         Fault::input, fmt::format("--work: {:g} s in all is too short to measure", work_s),
         fmt::format("give at least {:g} s in all, or plan only with --runs 0", kLeastWorkS));
   }
-  if (const auto intruders = find_intruders(gpu.sensors())) {
+  if (const auto intruders = crew != nullptr ? crew->intruders() : find_intruders(gpu.sensors())) {
     throw Error(Fault::machine, *intruders,
                 "its energy would be counted too: wait for it, or choose another --device");
   }
 }
 
 StudyResult run_study(Rig& rig, Store& store, StudyOptions options, const StudyListener& listener) {
-  check_study(rig.gpu(), rig.names(), options);
+  Crew* const crew = rig.crew();
+  check_study(rig.gpu(), rig.names(), options, crew);
+  if (crew != nullptr) {
+    // Stored trials with a share are reused only if it passes.
+    crew->check_shares(store);
+  }
   const bool wanted_green = options.green;
   options = fitted(std::move(options), rig.info());
   Lab lab(rig, store, options, listener);
@@ -138,15 +158,20 @@ StudyResult run_study(Rig& rig, Store& store, StudyOptions options, const StudyL
     lab.warn("only streams are tried, as there are no green contexts: " + rig.info().sms.why_none);
   }
   warn_about_the_machine(lab);
+  for (const std::string& warning :
+       crew != nullptr ? crew->warnings() : std::vector<std::string>{}) {
+    lab.warn(warning);
+  }
 
   StudyResult result{.gpu = rig.info(),
                      .energy_source = rig.meter().source(),
                      .goal = options.goal,
                      .strategy = options.strategy,
                      .partition = options.partition,
-                     .workloads = rig.names()};
+                     .workloads = rig.names(),
+                     .has_commands = crew != nullptr && crew->has_commands()};
   try {
-    conduct(lab, result);
+    conduct(lab, options.goal, result);
   } catch (const OutOfTime&) {
     if (lab.logbook.trials().size() == lab.logbook.reused()) {
       throw Error(Fault::input, "--time-limit is too short to get any further",

@@ -26,13 +26,16 @@ struct StudyResult {
   std::vector<Trial> void_trials;
   /// False if time ran out; the same study then resumes.
   bool complete = false;
+  /// Whether any workload is a command, so that the phases of a plan are measured apart.
+  bool has_commands = false;
   std::optional<Decision> decision;
   /// Absent if no runs were asked for, or time ran out first.
   std::optional<Proof> proof;
 };
 
 /// Throws if a study of `workloads` cannot be made on `gpu` with `options`. It runs nothing.
-void check_study(Gpu& gpu, std::span<const std::string> workloads, const StudyOptions& options);
+void check_study(Gpu& gpu, std::span<const std::string> workloads, const StudyOptions& options,
+                 Crew* crew = nullptr);
 
 /// Profiles the rig's workloads, tries them together, plans, and runs the plan against
 /// back-to-back. Every trial is committed to `store` as it ends, and matching ones are reused.

@@ -1,13 +1,25 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "device/compute.hpp"
 #include "device/kernel.hpp"
 
 namespace cowatt {
+
+/// A user's program, as a line for the shell.
+struct Command {
+  std::string line;
+  /// A regular expression for the output that shows progress. If empty, a whole run is a unit.
+  std::string progress;
+  std::map<std::string, std::string> variables;
+  /// Absolute.
+  std::string folder;
+};
 
 /// Something to run. Describing one needs no GPU; `set_up` does.
 struct Workload {
@@ -23,6 +35,10 @@ struct Workload {
   /// Allocates and fills its data, runs it once on the whole GPU and checks the result. The kernel
   /// must not outlive the `Compute`.
   std::function<std::unique_ptr<Kernel>(Compute&)> set_up;
+  /// A command has no `demand`, and its `set_up` gives no kernel.
+  std::optional<Command> command;
+  /// The argument of `workloads_named` by which another process can find this kernel.
+  std::string argument;
 };
 
 }  // namespace cowatt

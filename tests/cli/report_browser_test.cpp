@@ -142,6 +142,38 @@ TEST_F(ReportInBrowser, DrawsAndSavesEveryChartOfARecording) {
   }
 }
 
+TEST_F(ReportInBrowser, ComparesTheMechanismsOfAPair) {
+  folder_.write("t.csv", R"(trial,gpu,mechanism,workload,sms,mps_share_pct,rate_per_s,power_w
+1,G,solo,<a>,132,,100,400
+2,G,solo,b,132,,100,400
+3,G,timeslice,<a>,132,,50,400
+3,G,timeslice,b,132,,50,400
+4,G,mps,<a>,132,,60,450
+4,G,mps,b,132,,60,450
+5,G,mps,<a>,132,25,40,450
+5,G,mps,b,132,,90,450
+6,G,green,<a>,64,,70,500
+6,G,green,b,68,,60,500
+7,G,green,<a>,48,,70,500
+7,G,green,b,84,,90,500
+8,G,mig,<a>,60,,45,400
+8,G,mig,b,60,,45,400
+)");
+  EXPECT_THAT(show(" --from t.csv"), Contains("pair-mechanisms"));
+  std::vector<std::pair<std::string, double>> bars;
+  const json chart = figure(report_, "pair-mechanisms");
+  for (const json& row : chart.at("rows")) {
+    bars.emplace_back(row.at("label"), row.at("throughput"));
+  }
+  const auto bar = [](const char* label, double throughput) {
+    return testing::Pair(label, testing::DoubleNear(throughput, 1e-9));
+  };
+  EXPECT_THAT(bars, ElementsAre(bar("green contexts", 1.6), bar("MPS with shares", 1.3),
+                                bar("MPS", 1.2), bar("time slices", 1), bar("MIG", 0.9)));
+  EXPECT_THAT(texts("#pair-mechanisms text"), testing::IsSupersetOf({"<a> + b", "1.600×"}));
+  expect_csv_matches("pair-mechanisms");
+}
+
 TEST_F(ReportInBrowser, NamesStayText) {
   const std::vector<std::string> names{"</script><script>alert(1)</script>",
                                        "<img src=x onerror=alert(2)><!--",

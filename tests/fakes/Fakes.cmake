@@ -24,7 +24,7 @@ if(COWATT_HAVE_CUDA)
   target_link_libraries(fake_cuda PRIVATE fake_nvml)
 
   cowatt_fake(workload workload fakes/workload.cpp)
-  target_link_libraries(fake_workload PRIVATE fake_cuda)
+  target_link_libraries(fake_workload PRIVATE fake_cuda fake_nvml)
 
   # In a folder of its own, since it suits the MPS canary only.
   cowatt_fake(blas cublasLt fakes/blas.cpp)

@@ -1,10 +1,19 @@
 // A library workload for the fake driver. Its options are its name and its kernel's: "memory", or
 // anything else for one that scales with SMs. An iteration takes 500 us on the whole card.
+//
+// It attaches to the fake MPS daemon if it is given one, unless it is called "aloof". As a client,
+// one called "wrong-under-mps", "dies-under-mps" or "hangs-under-mps" does so.
 
 #include <cowatt/workload.h>
 #include <cuda.h>
+#include <unistd.h>
 
+#include <cstdlib>
+#include <fstream>
 #include <memory>
+#include <string>
+
+#include "fakes/machine.hpp"
 
 namespace {
 
@@ -12,7 +21,16 @@ struct State {
   CUlibrary library = nullptr;
   CUkernel kernel = nullptr;
   CUdeviceptr output = 0;
+  /// Its name, if it is a client of MPS.
+  std::string client;
+  int resets = 0;
 };
+
+bool attach() {
+  const char* folder = std::getenv("CUDA_MPS_PIPE_DIRECTORY");
+  return folder != nullptr &&
+         std::ofstream(std::string(folder) + "/clients/" + std::to_string(getpid())).good();
+}
 
 const char* outcome(CUresult result) {
   return result == CUDA_SUCCESS ? nullptr : "the driver refused a call";
@@ -27,6 +45,9 @@ const char* create(const char* options, void* /*stream*/, void** made) {
   auto state = std::make_unique<State>();
   if (const char* problem = outcome(cuMemAlloc(&state->output, 1))) {
     return problem;
+  }
+  if (std::string(options) != "aloof" && attach()) {
+    state->client = options;
   }
   cuLibraryLoadData(&state->library, "", nullptr, nullptr, 0, nullptr, nullptr, 0);
   cuLibraryGetKernel(&state->kernel, state->library, options);
@@ -48,9 +69,23 @@ const char* enqueue(void* state, void* stream, int /*sms*/) {
                    1, 1, 0, static_cast<CUstream>(stream), nullptr, nullptr));
 }
 
-const char* reset(void* state, void* stream) { return write_output(state, stream, 0xff); }
+const char* reset(void* opaque, void* stream) {
+  auto* state = static_cast<State*>(opaque);
+  // The first reset is part of setting up.
+  if (++state->resets > 1 && state->client == "dies-under-mps") {
+    std::_Exit(9);
+  }
+  if (state->resets > 1 && state->client == "hangs-under-mps") {
+    cowatt_fake_configure("hang_below=1000");
+  }
+  return write_output(state, stream, 0xff);
+}
 
 const char* check(void* state, void* stream) {
+  if (const auto* own = static_cast<State*>(state);
+      own->resets > 1 && own->client == "wrong-under-mps") {
+    return "a part was never written";
+  }
   unsigned char value = 0;
   cuMemcpyDtoHAsync(&value, static_cast<State*>(state)->output, 1, static_cast<CUstream>(stream));
   return value == 1 ? nullptr : "the output is poison";

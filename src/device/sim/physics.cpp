@@ -47,8 +47,10 @@ SteadyState at_speed(std::span<const Tenant> tenants, double speed) {
   double busy_sms = weights > 0 ? kSms : 0;
   double wanted_bytes_per_s = 0;
   for (const Tenant& tenant : tenants) {
-    // Unconfined tenants take turns on the SMs, and overlap a little at the changes.
-    const double turn = std::min(1.0, 1.03 * weight(tenant) / std::max(weights, 1.0));
+    // Unconfined tenants take turns on the SMs, and overlap a little at the changes. Time slices
+    // lose a little there.
+    const double overlap = tenant.sliced && tenants.size() > 1 ? 0.97 : 1.03;
+    const double turn = std::min(1.0, overlap * weight(tenant) / std::max(weights, 1.0));
     state.rates_per_s.push_back(tenant.sms > 0 ? lone_rate(tenant.demand, tenant.sms, speed)
                                                : turn * lone_rate(tenant.demand, kSms, speed));
     busy_sms += tenant.sms;

@@ -26,6 +26,8 @@ struct Tenant {
   /// 0 if it competes for all of them.
   int sms = 0;
   int priority = 0;
+  /// In a context of its own, which has the whole GPU in turns.
+  bool sliced = false;
 };
 
 struct SteadyState {

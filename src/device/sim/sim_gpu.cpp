@@ -90,12 +90,13 @@ std::unique_ptr<Kernel> SimGpu::stand_in(const Demand& demand) {
   return std::make_unique<StandIn>(demand);
 }
 
-std::unique_ptr<Lane> SimGpu::open_lane(const Placement& placement, Kernel& kernel) {
+std::unique_ptr<Lane> SimGpu::open(const Placement& placement, Kernel& kernel, bool sliced) {
   auto& stand_in = dynamic_cast<StandIn&>(kernel);
   const Tenant tenant{
       .demand = stand_in.demand(),
       .sms = placement.groups * kGroupSms + (placement.remainder ? info_.sms.remainder_sms() : 0),
-      .priority = placement.priority};
+      .priority = placement.priority,
+      .sliced = sliced};
   const auto& befall = board_.options().mishap;
   const Mishap mishap =
       befall ? befall(tenant.demand, placement.confined() ? tenant.sms : kSms) : Mishap::none;

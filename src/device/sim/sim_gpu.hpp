@@ -17,10 +17,18 @@ class SimGpu final : public Gpu {
   [[nodiscard]] Compute* compute() override { return nullptr; }
   [[nodiscard]] std::unique_ptr<Kernel> stand_in(const Demand& demand) override;
   [[nodiscard]] std::unique_ptr<Lane> open_lane(const Placement& placement,
-                                                Kernel& kernel) override;
+                                                Kernel& kernel) override {
+    return open(placement, kernel, false);
+  }
+  /// For a kernel that stands for a process under time-slicing.
+  [[nodiscard]] std::unique_ptr<Lane> open_sliced_lane(Kernel& kernel) {
+    return open({}, kernel, true);
+  }
   [[nodiscard]] bool usable() override { return !stuck_; }
 
  private:
+  [[nodiscard]] std::unique_ptr<Lane> open(const Placement& placement, Kernel& kernel, bool sliced);
+
   Board board_;
   GpuInfo info_;
   bool stuck_ = false;

@@ -36,7 +36,8 @@ Alternatives plan_alternatives(const Findings& findings, std::vector<std::string
     goal.min_throughput.reset();
     goal.objective = Objective::throughput;
   }
-  const bool predicts = findings.model && against_predicting(findings.outcomes, references).empty();
+  const bool predicts =
+      findings.model && against_predicting(findings.trials, findings.outcomes, references).empty();
   const Model* model = predicts ? &*findings.model : nullptr;
   Scope scope{.larger_if_known = true, .arrival = arrival_of(std::move(arrival), findings.trials)};
   std::optional<Physics> physics;

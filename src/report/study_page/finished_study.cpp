@@ -69,10 +69,12 @@ Phase phase_in(const Json& json, const Findings& findings) {
       .power_w = estimate_in(json, "power_w", "power_ci_w"),
       .origin = parse_origin(json.at("origin").get<std::string>())};
   for (const Json& member : json.at("members")) {
-    outcome.configuration.members.push_back({.workload = member.at("workload").get<std::string>(),
-                                             .sms = member.at("sms").get<int>(),
-                                             .remainder = member.at("remainder").get<bool>(),
-                                             .priority = member.at("priority").get<int>()});
+    outcome.configuration.members.push_back(
+        {.workload = member.at("workload").get<std::string>(),
+         .sms = member.at("sms").get<int>(),
+         .remainder = member.at("remainder").get<bool>(),
+         .priority = member.at("priority").get<int>(),
+         .mps_share_pct = optional_in<int>(member, "mps_share_pct")});
     outcome.rates_per_s.push_back({member.at("rate_per_s").get<double>()});
     if (const auto p99_s = optional_in(member, "p99_s")) {
       outcome.latencies.push_back({member.at("p50_s").get<double>(), *p99_s});

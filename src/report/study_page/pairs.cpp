@@ -7,9 +7,11 @@
 #include <tuple>
 
 #include "plan/planner.hpp"
+#include "report/plan_basis.hpp"
 #include "report/study_page/sections.hpp"
 #include "report/study_page/wording.hpp"
 #include "sharing/green.hpp"
+#include "sharing/processes.hpp"
 
 namespace cowatt::study_page {
 namespace {
@@ -153,11 +155,17 @@ std::vector<Best> best_of_pairs(const Findings& findings, const std::set<std::st
       known[group].push_back(&outcome);
     }
   }
+  const std::set<std::string> commands = commands_in(findings.trials);
+  std::set<Mechanism> for_commands = mechanisms;
+  std::erase_if(for_commands, [](Mechanism mechanism) { return !needs_processes(mechanism); });
+  for_commands.insert(Mechanism::timeslice);
   std::vector<Best> all;
   for (auto a = names.begin(); a != names.end(); ++a) {
     for (auto b = a; b != names.end(); ++b) {
       const Pair pair{*a, *b};
-      if (auto best = best_of(pair, known[pair], mechanisms, findings)) {
+      const bool has_command = commands.contains(*a) || commands.contains(*b);
+      if (auto best =
+              best_of(pair, known[pair], has_command ? for_commands : mechanisms, findings)) {
         all.push_back(std::move(*best));
       }
     }

@@ -231,8 +231,9 @@ html::Page make_page(const Findings& findings) {
                   .origin = findings.label(findings.verdict.plan),
                   .lead = lead_of(findings),
                   .highlights = highlights_of(findings.verdict)};
-  for (const auto section : {pairs_section, scaling_section, front_section, strategies_section,
-                             timeline_section, accuracy_section, method_section}) {
+  for (const auto section :
+       {pairs_section, mechanisms_section, scaling_section, front_section, strategies_section,
+        timeline_section, accuracy_section, method_section}) {
     page.sections.push_back(section(findings));
   }
   return page;

@@ -10,6 +10,7 @@ inline constexpr std::size_t kMostPoints = 4000;
 
 // One file each. A section with nothing to show has no blocks.
 [[nodiscard]] html::Section pairs_section(const Findings& findings);
+[[nodiscard]] html::Section mechanisms_section(const Findings& findings);
 [[nodiscard]] html::Section scaling_section(const Findings& findings);
 [[nodiscard]] html::Section front_section(const Findings& findings);
 [[nodiscard]] html::Section strategies_section(const Findings& findings);

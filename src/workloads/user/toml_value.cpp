@@ -82,6 +82,14 @@ void TomlValue::allow_only(const std::vector<std::string>& keys) const {
   }
 }
 
+std::vector<std::string> TomlValue::keys() const {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : node_->table()) {
+    keys.emplace_back(key.str());
+  }
+  return keys;
+}
+
 std::optional<TomlValue> TomlValue::find(const std::string& key) const {
   const toml::node* value = node_->table().get(key);
   if (value == nullptr) {
@@ -120,6 +128,17 @@ std::string TomlValue::text() const {
                 "remove it; a backslash is written \\\\ between double quotes");
   }
   return std::move(*value);
+}
+
+std::string TomlValue::free_text() const {
+  if (const auto* whole = node_->value->as_integer()) {
+    return std::to_string(whole->get());
+  }
+  if (const auto* real = node_->value->as_floating_point()) {
+    return fmt::format("{}", real->get());
+  }
+  auto value = node_->value->value_exact<std::string>();
+  return value && value->find('\0') == std::string::npos ? std::move(*value) : text();
 }
 
 std::size_t TomlValue::choice(std::span<const std::string_view> choices) const {

@@ -35,6 +35,7 @@ class TomlValue {
 
   /// Refuses a table with any other key.
   void allow_only(const std::vector<std::string>& keys) const;
+  [[nodiscard]] std::vector<std::string> keys() const;
   [[nodiscard]] std::optional<TomlValue> find(const std::string& key) const;
   /// `example` is a value that the remedy shows if the key is missing.
   [[nodiscard]] TomlValue require(const std::string& key, std::string_view example) const;
@@ -43,6 +44,8 @@ class TomlValue {
   [[nodiscard]] std::vector<TomlValue> list() const;
   /// A string without control characters.
   [[nodiscard]] std::string text() const;
+  /// A string, which may have several lines, or a number as it would be written.
+  [[nodiscard]] std::string free_text() const;
   /// The position of a string among `choices`.
   [[nodiscard]] std::size_t choice(std::span<const std::string_view> choices) const;
   /// An absolute path, from a string that is relative to the TOML file's folder.
