@@ -196,8 +196,8 @@ bool Crew::offers(const Configuration& configuration) const {
 
 std::shared_ptr<Worker> Crew::hire(const Workload& workload, const std::string& device,
                                    bool under_mps, std::optional<int> share_pct) {
-  std::shared_ptr<const MpsDaemon> daemon;
-  if (under_mps && !(daemon = daemon_.lock())) {
+  std::shared_ptr<const MpsDaemon> daemon = under_mps ? daemon_.lock() : nullptr;
+  if (under_mps && !daemon) {
     daemon_ = daemon = std::make_shared<const MpsDaemon>(device);
   }
   Variables variables =

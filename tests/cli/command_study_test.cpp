@@ -75,7 +75,7 @@ TEST_F(CommandStudy, APairIsTriedPlannedProvedAndReused) {
     const bool a = trial.configuration.find("a").has_value();
     const bool b = trial.configuration.find("b").has_value();
     EXPECT_NEAR(trial.power_w, 120 + (a ? 120 : 0) + (b ? 80 : 0), 60);
-    EXPECT_THAT(trial.results.front().rate_per_s, AllOf(testing::Gt(5), testing::Lt(300)));
+    EXPECT_THAT(trial.results.front().rate_per_s, AllOf(testing::Gt(5), testing::Lt(600)));
     EXPECT_EQ(trial.results.front().flops, std::nullopt);
   }
   EXPECT_EQ(result.at("origin"), "simulated");

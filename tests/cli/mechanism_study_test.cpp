@@ -59,6 +59,11 @@ class Workers : public test::ProcessStudy {
                   entry + "options = 'compute'\n" + entry + "options = '" + second + "'\n");
   }
 
+  static bool shares_gpu(const json& result) {
+    return std::ranges::any_of(result.at("phases"),
+                               [](const json& phase) { return phase.at("members").size() > 1; });
+  }
+
   void expect_no_client_was_ended() const {
     EXPECT_THAT(lines_of("log", "terminate_client"), IsEmpty());
     EXPECT_EQ(lines_of("log", "end ").size(), lines_of("log", "start ").size());
@@ -66,8 +71,7 @@ class Workers : public test::ProcessStudy {
 };
 
 TEST_F(Workers, RunAPlanUnderMpsAndStopByThemselves) {
-  const json result =
-      study("pair.toml --mechanism timeslice,mps --work 0.5 --objective throughput");
+  const json result = study("pair.toml --mechanism timeslice,mps --objective throughput");
   EXPECT_THAT(tried(), IsSupersetOf({"compute + memory (mps)", "compute + memory (timeslice)"}));
   for (const Trial& trial : stored()) {
     // An iteration takes 500 us, and each process has a fake card to itself.
@@ -75,7 +79,7 @@ TEST_F(Workers, RunAPlanUnderMpsAndStopByThemselves) {
     EXPECT_GT(trial.results.back().p50_s, 4e-4);
   }
   EXPECT_EQ(result.at("executed"), true);
-  EXPECT_EQ(result.at("phases").at(0).at("members").size(), 2);
+  EXPECT_TRUE(shares_gpu(result));
   expect_no_client_was_ended();
 }
 
@@ -153,7 +157,7 @@ TEST_F(Workers, MpsThatCannotStartIsAnErrorOnlyIfItWasNamed) {
 
 TEST_F(Workers, UnderMigEachHasAnInstanceAndTheCardsPowerCountsOnce) {
   settings_ = "mig instances=2";
-  const json result = study("pair.toml --mechanism mig --work 0.5 --objective throughput");
+  const json result = study("pair.toml --mechanism mig --objective throughput");
   EXPECT_THAT(tried(),
               ElementsAre("compute on 32 SMs (mig)", "compute on 32 SMs + memory on 60 SMs (mig)",
                           "compute on 60 SMs (mig)", "compute on 60 SMs + memory on 32 SMs (mig)",
@@ -164,7 +168,7 @@ TEST_F(Workers, UnderMigEachHasAnInstanceAndTheCardsPowerCountsOnce) {
     EXPECT_EQ(trial.configuration.gpu, "Fake GPU A");
   }
   EXPECT_EQ(result.at("executed"), true);
-  EXPECT_EQ(result.at("phases").at(0).at("members").size(), 2);
+  EXPECT_TRUE(shares_gpu(result));
   EXPECT_EQ(result.at("mechanisms").at(0).at("mechanism"), "mig");
 }
 

@@ -51,7 +51,7 @@ std::string source_hash(const Command& command) {
 std::string name_after(std::string_view line) {
   constexpr std::size_t kLongest = 40;
   constexpr std::size_t kDigits = 6;
-  const std::string name = repaired_utf8(printable(line));
+  std::string name = repaired_utf8(printable(line));
   if (name.size() <= kLongest) {
     return name;
   }
