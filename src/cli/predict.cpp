@@ -10,6 +10,7 @@
 #include "core/sms_needed.hpp"
 #include "core/text.hpp"
 #include "model/metrics.hpp"
+#include "model/whole_gpu.hpp"
 #include "report/plan_json.hpp"
 #include "report/prediction_report.hpp"
 #include "sharing/green.hpp"
@@ -83,6 +84,21 @@ void fit_to(const Card& card, Trial& trial, bool has_remainders) {
   }
 }
 
+/// The model for those of `wanted` that name `gpu`.
+Oracle oracle_for(const Options& options, const std::string& gpu, std::span<const Trial> wanted) {
+  std::vector<Configuration> configurations;
+  for (const Trial& trial : wanted) {
+    if (trial.configuration.gpu == gpu) {
+      configurations.push_back(trial.configuration);
+    }
+  }
+  std::vector<Trial> known = options.source.load_all(gpu);
+  if (const std::string warning = assume_whole_gpu(known, configurations); !warning.empty()) {
+    std::cerr << "warning: " << warning << '\n';
+  }
+  return Oracle(std::move(known));
+}
+
 void predict_table(const Options& options) {
   WantedTrials wanted = read_wanted_trials(options.wanted);
   std::map<std::string, Oracle> oracles;
@@ -91,7 +107,7 @@ void predict_table(const Options& options) {
     const std::string gpu = trial.configuration.gpu;
     try {
       if (!oracles.contains(gpu)) {
-        oracles.emplace(gpu, Oracle(options.source.load_all(gpu)));
+        oracles.emplace(gpu, oracle_for(options, gpu, wanted.trials));
       }
       const Oracle& oracle = oracles.at(gpu);
       fit_to(oracle.model.card(), trial, wanted.has_remainders);

@@ -11,6 +11,7 @@ namespace cowatt {
 namespace {
 
 using testing::HasSubstr;
+using testing::Not;
 using testing::StartsWith;
 
 class PredictCommand : public testing::Test {
@@ -62,6 +63,51 @@ TEST_F(PredictCommand, FillsInRowsInTheirOrderAsATableThatReadsBack) {
 TEST_F(PredictCommand, NeedsOnlyThreeColumns) {
   const auto finished = fill("trial,mechanism,workload\n1,streams,triad\n1,streams,gemm\n");
   EXPECT_THAT(finished.out, HasSubstr("\n1,NVIDIA H200,streams,triad,")) << finished.err;
+}
+
+/// Two solo trials on `gpu`, with one more `column` that holds `value`.
+std::string two_solos(const std::string& gpu, const std::string& column = "note",
+                      const std::string& value = "") {
+  return "trial,gpu,mechanism,workload,rate_per_s,power_w," + column + "\n1," + gpu +
+         ",solo,triad,2672,655," + value + "\n2," + gpu + ",solo,nbody,438,510," + value + "\n";
+}
+
+TEST_F(PredictCommand, TakesASoloTrialWithoutSmsAsTheWholeGpuAndSaysSo) {
+  const std::string solo = "trial,mechanism,workload,sms\n2,solo,nbody,8\n";
+  for (const auto& [gpu, wanted, basis] :
+       {std::tuple("NVIDIA H200", solo, "132 SMs (by its name)"),
+        std::tuple("NVIDIA H200", solo + "1,green,triad,8\n1,green,nbody,8\n", "132 SMs"),
+        std::tuple("G", solo + "1,green,triad,124\n1,green,nbody,8\n", "132 SMs (the most")}) {
+    folder_.write("known.csv", two_solos(gpu, "sms", "132"));
+    const auto stated = fill(wanted);
+    EXPECT_THAT(stated.err, Not(HasSubstr("whole GPU")));
+    folder_.write("known.csv", two_solos(gpu));
+    const auto assumed = fill(wanted);
+    EXPECT_THAT(assumed.err, HasSubstr(basis));
+    EXPECT_EQ(assumed.out, stated.out);
+    folder_.write("out.csv", assumed.out);
+    EXPECT_NEAR(read_trial_table(folder_ / "out.csv").at(0).results[0].rate_per_s, 438.0 * 8 / 132,
+                1);
+  }
+}
+
+TEST_F(PredictCommand, AsksForTheCountOfSmsOnlyWhereItIsNeededAndNothingShowsIt) {
+  const std::string wanted = "trial,mechanism,workload,sms\n2,solo,nbody,8\n";
+  // A partition beside the whole GPU does not show it either.
+  for (const char* more : {"", "3,G,solo,nbody,53,200,16\n"}) {
+    folder_.write("known.csv", two_solos("G", "sms") + more);
+    const auto refused = fill(wanted);
+    EXPECT_EQ(refused.status, 2);
+    EXPECT_THAT(refused.err, HasSubstr("-> give that count in a column gpu_sms"));
+    EXPECT_EQ(refused.out, "");
+  }
+  folder_.write("known.csv", two_solos("G", "gpu_sms", "132"));
+  EXPECT_THAT(fill(wanted).out, HasSubstr("\n2,G,solo,nbody,8,26."));
+
+  folder_.write("known.csv", two_solos("G"));
+  const auto unconfined = fill("trial,mechanism,workload\n1,streams,triad\n1,streams,nbody\n");
+  EXPECT_EQ(unconfined.status, 0);
+  EXPECT_THAT(unconfined.err, Not(HasSubstr("whole GPU")));
 }
 
 TEST_F(PredictCommand, NamesTheTrialThatItCannotPredictAndPrintsNothing) {
