@@ -38,6 +38,8 @@ struct Answer {
   std::uint64_t seed = 0;
   std::size_t trials = 0;
   bool sharing_was_weighed = false;
+  /// No group was tried, and the model has only streams to offer.
+  bool lacks_splits = false;
   References references;
   std::vector<Attempt> attempts;
   /// The best of the attempts.
@@ -110,8 +112,10 @@ Answer answer_for(const Options& options) {
   scope.arrival = arrival_of(options.source.workloads(), trials);
   scope.gpu = model ? model->card().gpu : GpuInfo{};
   scope.gpu->memory_bytes = answer.memory_bytes.value_or(0);
-  answer.sharing_was_weighed =
-      std::ranges::any_of(outcomes, is_group) || (model && answer.references.size() > 1);
+  const bool has_groups = std::ranges::any_of(outcomes, is_group);
+  const bool predicts_groups = model && answer.references.size() > 1;
+  answer.lacks_splits = !has_groups && predicts_groups && scope.gpu->sms.groups == 0;
+  answer.sharing_was_weighed = has_groups || (predicts_groups && !answer.lacks_splits);
 
   const auto attempt = [&](std::string_view strategy, const Model* with) -> Attempt {
     try {
@@ -201,9 +205,14 @@ std::string as_text(const Answer& answer) {
   const Totals baseline = totals_of(answer.solution.baseline);
 
   std::string text =
-      answer.sharing_was_weighed
+      answer.sharing_was_weighed || shares_gpu(plan)
           ? headline(totals, baseline, shares_gpu(plan))
           : "No trial shares the GPU, so each workload runs alone. 'cowatt study' tries sharing.";
+  if (answer.lacks_splits) {
+    text +=
+        "\nNo split was weighed: that needs trials on parts of the GPU, with SM counts in a column "
+        "sms.";
+  }
   text += fmt::format("\nThese figures are {}; the plan has not been run.\n\n",
                       computed_label(trials_origin(plan, references)));
   text += fmt::format("GPU:   {} ({})\nGoal:  {}\nWork:  {}\nBy:    {}\n\n",

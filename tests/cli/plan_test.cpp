@@ -72,6 +72,16 @@ TEST_F(PlanCommand, TellsSharingThatDoesNotPayFromSharingNotTried) {
   EXPECT_THAT(plan({"triad"}).out, StartsWith("No trial shares the GPU"));
 }
 
+TEST_F(PlanCommand, DoesNotJudgeSharingFromSoloTrialsThatShowNoSplit) {
+  with_model = true;
+  const auto no_split = AllOf(HasSubstr("No split was weighed"), HasSubstr("SM counts"));
+  EXPECT_THAT(plan({}).out, testing::Not(no_split));
+  write("t.csv", "1,H200,solo,triad,,2672,655,measured\n2,H200,solo,nbody,,438,510,measured\n");
+  EXPECT_THAT(plan({}).out, AllOf(StartsWith("No trial shares the GPU"), no_split));
+  // A plan that shares by a prediction for streams says so.
+  EXPECT_THAT(plan({"--strategy", "first-come"}).out, AllOf(StartsWith("Sharing"), no_split));
+}
+
 TEST_F(PlanCommand, PrintsJsonForEveryObjective) {
   for (const char* objective : {"energy", "throughput", "edp", "latency"}) {
     const auto result = json({"--objective", objective, "--strategy", "optimal"});
