@@ -12,6 +12,7 @@
 #include "cli/interruption.hpp"
 #include "cli/study_options.hpp"
 #include "core/text.hpp"
+#include "exec/memory_limit.hpp"
 #include "exec/worker_child.hpp"
 #include "report/plan_json.hpp"
 #include "report/progress_bar.hpp"
@@ -40,6 +41,8 @@ StudyResult study(const StudyArguments& arguments) {
   const auto own_gpu = crew ? nullptr : open_gpu(arguments.gpu());
   Gpu& gpu = crew ? crew->gpu() : *own_gpu;
   check_study(gpu, names, options, crew.get());
+  // Under MIG a kernel is loaded only in the process that runs it.
+  check_footprints(gpu.info(), workloads, !wanted || !wanted->mechanisms.contains(Mechanism::mig));
   if (arguments.time_limit_s) {
     options.deadline_s = gpu.clock().now_s() + *arguments.time_limit_s;
   }

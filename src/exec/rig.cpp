@@ -7,6 +7,7 @@
 #include "core/build_info.hpp"
 #include "core/text.hpp"
 #include "exec/crew.hpp"
+#include "exec/memory_limit.hpp"
 #include "sharing/solo.hpp"
 
 namespace cowatt {
@@ -37,7 +38,14 @@ void Rig::add(Workload workload) {
     auto kernel = set_up_on(gpu_, workload);
     loaded_.emplace(name, Loaded{std::move(workload), std::move(kernel)});
   } catch (const Error& error) {
-    throw error.at(fmt::format("setting up '{}'", name));
+    std::size_t kernels = 0;
+    double bytes = 0;
+    for (const auto& [other, loaded] : loaded_) {
+      kernels += loaded.kernel ? 1 : 0;
+      bytes += loaded.workload.demand.memory_bytes;
+    }
+    throw explain_lack_of_memory(error, info(), kernels, bytes)
+        .at(fmt::format("setting up '{}'", name));
   }
   names_.push_back(name);
 }

@@ -199,6 +199,17 @@ TEST_F(StudyCommand, RefusesABudgetOrStrategyThatMakesNoSense) {
   refuse("study --device sim --partition even --mechanism streams", 2, "--partition even needs");
 }
 
+TEST_F(StudyCommand, RefusesWorkloadsThatDoNotFitInMemorySinglyOrTogether) {
+  const std::string study = "study --device sim --quick --runs 0 nbody ";
+  refuse(study + "triad:n=16Gi", 3, "needs 256.00 GiB of GPU memory");
+  refuse(study + "triad:n=6Gi triad:n=5Gi", 3, "at once; these need 176.0");
+  refuse(study + "triad:n=6Gi triad:n=5Gi --mechanism timeslice", 3, "study fewer at a time");
+
+  succeed(study + "triad:n=6Gi");
+  succeed(study + "triad:n=5Gi");
+  EXPECT_EQ(json_of("plan --memory 141GB").at("work").size(), 3U);
+}
+
 TEST_F(StudyCommand, StopsAtItsTimeLimit) {
   const json result = json_of("study --device sim --time-limit 15");
   EXPECT_EQ(result.at("complete"), false);

@@ -132,5 +132,19 @@ TEST_F(OnFakeDriver, SettingUpNamesTheWorkloadThatDoesNotFitOrDidNotRun) {
   EXPECT_TRUE(gpu_->usable());
 }
 
+TEST_F(OnFakeDriver, RunningOutOfMemoryInSettingUpNamesWhatHoldsIt) {
+  open("memory_mib=16");
+  const auto explained = testing::AllOf(HasSubstr("too little is free of the GPU's 16"),
+                                        HasSubstr("all its workloads at once (2 so far"),
+                                        HasSubstr("study fewer workloads at a time"));
+  EXPECT_THAT(test::error_of(Fault::machine, [&] { rig_->add(builtin_workload("triad:n=3Mi")); }),
+              explained);
+  // A library reports it in words, as if it were its own fault.
+  const Workload library{.name = "mine", .set_up = [](Compute&) -> std::unique_ptr<Kernel> {
+                           throw Error(Fault::workload, "create failed: out of memory", "mend it");
+                         }};
+  EXPECT_THAT(test::error_of(Fault::machine, [&] { rig_->add(library); }), explained);
+}
+
 }  // namespace
 }  // namespace cowatt
