@@ -122,6 +122,23 @@ TEST_F(ReportCommand, APairThatWasOnlyTriedBadlyIsNotShownAsABadPair) {
   EXPECT_EQ(cell(report_of("", kSolos, streams), "pair-energy").at("origin"), "measured");
 }
 
+TEST_F(ReportCommand, OnlyTrialsOnStreamsYieldToAPredictionThatIsBarelyBetter) {
+  const std::string green = "9,G,green,a,48,0,850,0,520,0\n9,G,green,c,84,1,31,0,520,0\n";
+  const auto cell = [&](const std::string& trial, const char* id) {
+    return where(rows(report_of("", kSolos, kThird, green, trial), id), "partner", "b").at(0);
+  };
+  // Its intervals are so wide that they meet any prediction's.
+  const auto trial = [](const std::string& mechanism, const std::string& power_w) {
+    return "5,G," + mechanism + ",a,132,0,500,400," + power_w + ",0\n5,G," + mechanism +
+           ",b,132,0,5,4," + power_w + ",0\n";
+  };
+  for (const char* id : {"pair-energy", "pair-throughput"}) {
+    EXPECT_EQ(cell(trial("streams", "500"), id).at("origin"), "predicted") << id;
+    EXPECT_EQ(cell(trial("mps", "500"), id).at("origin"), "measured") << id;
+  }
+  EXPECT_EQ(cell(trial("streams", "250"), "pair-energy").at("origin"), "measured");
+}
+
 TEST_F(ReportCommand, PredictsNoGreenContextsForWorkThatOnlyProcessesShared) {
   const json report =
       report_of("", kSolos, kThird, "5,G,mps,a,132,0,700,0,600,0\n5,G,mps,b,132,0,7,0,600,0\n");

@@ -101,12 +101,16 @@ bool clearly_below(const Estimate& low, const Estimate& high) {
 }
 
 /// An active search tries many a pair only once, for a rival plan and in a poor configuration. So a
-/// prediction that is clearly better takes the trial's place.
-Best prefer_trials(Best tried, const Best& predicted) {
-  if (clearly_below(predicted.frugal.ratios.energy, tried.frugal.ratios.energy)) {
+/// prediction takes the trial's place if it is clearly better. Trials on `only_streams` say nothing
+/// of the splits, and yield to any better prediction.
+Best prefer_trials(Best tried, const Best& predicted, bool only_streams) {
+  const auto below = [&](const Estimate& low, const Estimate& high) {
+    return only_streams ? low.mean < high.mean : clearly_below(low, high);
+  };
+  if (below(predicted.frugal.ratios.energy, tried.frugal.ratios.energy)) {
     tried.frugal = predicted.frugal;
   }
-  if (clearly_below(tried.fast.ratios.throughput, predicted.fast.ratios.throughput)) {
+  if (below(tried.fast.ratios.throughput, predicted.fast.ratios.throughput)) {
     tried.fast = predicted.fast;
   }
   return tried;
@@ -135,7 +139,11 @@ std::optional<Best> best_of(const Pair& pair, std::span<const Outcome* const> kn
   }
   std::optional<Best> best = tried ? tried : predicted;
   if (tried && predicted) {
-    best = prefer_trials(*tried, *predicted);
+    const bool only_streams = std::ranges::all_of(known, [](const Outcome* outcome) {
+      return outcome->origin == Origin::predicted ||
+             outcome->configuration.mechanism == Mechanism::streams;
+    });
+    best = prefer_trials(*tried, *predicted, only_streams);
   }
   if (best) {
     best->frugal.tried = best->fast.tried = count;
@@ -198,8 +206,8 @@ html::Figure matrix(html::Figure figure, const std::vector<Choice>& choices,
   }
   if (std::ranges::any_of(choices, is_predicted)) {
     figure.caption +=
-        " A marked corner is a prediction: the pair was not tried, or only in clearly worse "
-        "configurations.";
+        " A marked corner is a prediction: the pair was not tried, or only on streams or in "
+        "clearly worse configurations.";
   }
   return figure;
 }
