@@ -1,7 +1,7 @@
 // How fast and how well the strategies plan. Needs no GPU.
 // Usage: planning_bench search TRIALS.csv LARGEST_GROUP
 //        planning_bench scale TRIALS.csv WORKLOADS [STRATEGY [OBJECTIVE [LARGEST_GROUP]]]
-//        planning_bench pairs        (reads pairs/gavel-throughputs.json under $COWATT_DATA)
+//        planning_bench pairs        (reads Gavel's and MISO's files in $COWATT_DATA/pairs)
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -9,12 +9,16 @@
 #include <chrono>
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <random>
+#include <set>
+#include <stdexcept>
 
 #include "core/linear_program.hpp"
+#include "core/table_reader.hpp"
 #include "plan/knowledge.hpp"
 #include "plan/trial_selection.hpp"
 #include "store/trial_table.hpp"
@@ -178,6 +182,37 @@ std::vector<Outcome> gavel_outcomes(const std::string& gpu, const nlohmann::json
   return outcomes;
 }
 
+/// MISO timed each job alone on each MIG slice of an A100. Instances are isolated, so a pair on the
+/// two that fill the card is taken to keep those times. As above, 1 W stands in for power.
+std::vector<Outcome> miso_outcomes(const std::filesystem::path& file) {
+  constexpr int kSliceSms = 14;
+  const Table table(file, {.required = {"model", "batch", "mig_slice", "mean_step_s"},
+                           .numbers = {"mean_step_s"}});
+  std::map<std::string, std::map<int, double>> rates_per_s;
+  std::vector<Outcome> outcomes;
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const auto text = [&](const char* name) { return table.text(row, table.column(name).value()); };
+    const std::string job = text("model") + ":" + text("batch");
+    const int sms = kSliceSms * std::stoi(text("mig_slice"));
+    const double rate = 1 / table.number(row, table.column("mean_step_s").value()).value();
+    rates_per_s[job][sms] = rate;
+    outcomes.push_back({{"a100", Mechanism::solo, {{job, sms}}}, {{rate}}, {1}});
+  }
+  for (const auto& [job, own] : rates_per_s) {
+    for (const auto& [partner, other] : rates_per_s) {
+      for (const int sms : {3 * kSliceSms, 4 * kSliceSms}) {
+        const int rest = 7 * kSliceSms - sms;
+        if (job < partner && own.contains(sms) && other.contains(rest)) {
+          outcomes.push_back({{"a100", Mechanism::mig, {{job, sms}, {partner, rest}}},
+                              {{own.at(sms)}, {other.at(rest)}},
+                              {1}});
+        }
+      }
+    }
+  }
+  return outcomes;
+}
+
 /// The shortest time of any matching, by an integer program that shares no code with the strategy.
 double matching_by_cbc_s(std::span<const Outcome> outcomes, const References& references) {
   LinearProgram program;
@@ -197,37 +232,57 @@ double matching_by_cbc_s(std::span<const Outcome> outcomes, const References& re
   return program.minimize().objective;
 }
 
+/// Throws if `matching` and the integer program disagree.
+void compare_strategies(std::span<const Outcome> outcomes) {
+  const References references = find_references(outcomes);
+  const auto jobs = static_cast<double>(references.size());
+  const auto throughput = [&](std::string_view strategy, std::uint64_t seed) {
+    return jobs / plan_with(strategy, Partition::searched, outcomes, references, nullptr,
+                            {.objective = Objective::throughput}, {.seed = seed})
+                      .plan.time_s();
+  };
+  constexpr int kSeeds = 100;
+  double random = 0;
+  for (int seed = 0; seed < kSeeds; ++seed) {
+    random += throughput("random", seed) / kSeeds;
+  }
+  std::set<std::vector<std::string>> groups;
+  for (const Outcome& outcome : outcomes) {
+    groups.insert(outcome.configuration.workloads());
+  }
+  const double matching = throughput("matching", 0);
+  const double by_cbc = jobs / matching_by_cbc_s(outcomes, references);
+  fmt::print(
+      "{}: {} jobs, {} pairs; random {:.4f}, first-come {:.4f}, matching {:.4f} (by Cbc "
+      "{:.4f}), optimal {:.4f}\n",
+      outcomes.front().configuration.gpu, references.size(), groups.size() - references.size(),
+      random, throughput("first-come", 0), matching, by_cbc, throughput("optimal", 0));
+  if (std::abs(matching / by_cbc - 1) > 1e-4) {
+    throw std::runtime_error("matching differs from the integer program");
+  }
+}
+
 void pairs() {
   const char* data = std::getenv("COWATT_DATA");
-  const std::string path =
-      std::string(data != nullptr ? data : "../shared/data") + "/pairs/gavel-throughputs.json";
-  std::ifstream file(path);
-  if (!file) {
-    fmt::print("Skipped: there is no {}\n", path);
-    return;
-  }
-  const auto table = nlohmann::json::parse(file);
-  fmt::print("Throughput against back-to-back, predicted from Gavel's measurements\n");
-  for (const std::string gpu : {"k80", "p100", "v100"}) {
-    const std::vector<Outcome> outcomes = gavel_outcomes(gpu, table.at(gpu));
-    const References references = find_references(outcomes);
-    const auto jobs = static_cast<double>(references.size());
-    const auto throughput = [&](std::string_view strategy, std::uint64_t seed) {
-      return jobs / plan_with(strategy, Partition::searched, outcomes, references, nullptr,
-                              {.objective = Objective::throughput}, {.seed = seed})
-                        .plan.time_s();
-    };
-    constexpr int kSeeds = 100;
-    double random = 0;
-    for (int seed = 0; seed < kSeeds; ++seed) {
-      random += throughput("random", seed) / kSeeds;
+  const auto folder = std::filesystem::path(data != nullptr ? data : "../shared/data") / "pairs";
+  const auto present = [](const std::filesystem::path& file) {
+    const bool found = std::filesystem::exists(file);
+    if (!found) {
+      fmt::print("Skipped: there is no {}\n", file.string());
     }
+    return found;
+  };
+  if (const auto file = folder / "gavel-throughputs.json"; present(file)) {
+    const auto table = nlohmann::json::parse(std::ifstream(file));
+    fmt::print("Throughput against back-to-back, predicted from Gavel's measurements\n");
+    for (const std::string gpu : {"k80", "p100", "v100"}) {
+      compare_strategies(gavel_outcomes(gpu, table.at(gpu)));
+    }
+  }
+  if (const auto file = folder / "miso-mig-step-times.csv"; present(file)) {
     fmt::print(
-        "{}: {} jobs, {} pairs; random {:.4f}, first-come {:.4f}, matching {:.4f} (by Cbc "
-        "{:.4f}), optimal {:.4f}\n",
-        gpu, references.size(), outcomes.size() - references.size(), random,
-        throughput("first-come", 0), throughput("matching", 0),
-        jobs / matching_by_cbc_s(outcomes, references), throughput("optimal", 0));
+        "Throughput against back-to-back, predicted from MISO's times alone on MIG slices\n");
+    compare_strategies(miso_outcomes(file));
   }
 }
 
