@@ -53,12 +53,17 @@ std::optional<MpsState> MpsControl::state() const {
     const std::string status = ask(fmt::format("get_server_status {}", server)).value_or("");
     state.faulted = state.faulted || status.find("FAULT") != std::string::npos;
   }
+  std::erase_if(terminated_, [&](const auto& one) { return !state.clients.contains(one.first); });
   return state;
 }
 
 bool MpsControl::terminate_client(int server, int client) const {
   constexpr double kPatienceS = 10;
-  return ask(fmt::format("terminate_client {} {}", server, client), kPatienceS) == "0";
+  if (!terminated_.contains(client)) {
+    terminated_[client] =
+        ask(fmt::format("terminate_client {} {}", server, client), kPatienceS) == "0";
+  }
+  return terminated_.at(client);
 }
 
 }  // namespace cowatt

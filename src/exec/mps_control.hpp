@@ -29,11 +29,14 @@ class MpsControl {
   [[nodiscard]] std::optional<std::string> ask(const std::string& command,
                                                double timeout_s = 5) const;
   [[nodiscard]] std::optional<MpsState> state() const;
-  /// Has the server take a client's work off the GPU. True once the client may be killed.
+  /// Has the server take a client's work off the GPU. True once the client may be killed. A second
+  /// request for one client can hang the daemon, so this object gives the first answer again.
   [[nodiscard]] bool terminate_client(int server, int client) const;
 
  private:
   std::filesystem::path pipe_folder_;
+  /// By client, for as long as the server lists it.
+  mutable std::map<int, bool> terminated_;
 };
 
 }  // namespace cowatt

@@ -21,7 +21,8 @@ namespace fs = std::filesystem;
 
 /// Its standard input is the lifeline. The text does not name cowatt, so that `pkill -f cowatt`
 /// spares it. `quit` lets attached clients finish, and is repeated in case the daemon was not yet
-/// listening.
+/// listening. A daemon that does not end is killed, but only once no process has been seen for a
+/// while that was given its folder as a client.
 constexpr const char* kGuard = R"sh(
 trap '' HUP INT TERM
 folder=$CUDA_MPS_PIPE_DIRECTORY
@@ -30,14 +31,27 @@ folder=$CUDA_MPS_PIPE_DIRECTORY
   nvidia-cuda-mps-control -f
   : >"$folder/ended"
 ) </dev/null >"$folder/output" 2>&1 &
+daemon=$!
 while read -r _; do :; done
-tries=0
-while [ -d "$folder" ] && [ ! -e "$folder/ended" ] && [ $((tries += 1)) -lt 100 ]; do
-  echo quit | nvidia-cuda-mps-control && break
-  sleep 0.1
+running() { kill -0 $daemon && [ ! -e "$folder/ended" ]; }
+has_clients() {
+  for file in $(grep -lszxF "CUDA_MPS_PIPE_DIRECTORY=$folder" /proc/[0-9]*/environ); do
+    grep -qszxF "CUDA_MPS_LOG_DIRECTORY=$folder" "$file" || { [ -e "$file" ] && return; }
+  done
+  false
+}
+while running && ! echo quit | nvidia-cuda-mps-control; do sleep 0.1; done &
+naps=0 unused=0
+while running && [ $unused -lt 5 ]; do
+  if [ $((naps += 1)) -lt 50 ]; then
+    sleep 0.02
+  else
+    sleep 1
+    if has_clients; then unused=0; else unused=$((unused + 1)); fi
+  fi
 done
-wait
 rm -rf "$folder"
+[ $unused -lt 5 ] || kill -KILL 0
 )sh";
 
 constexpr double kPatienceS = 10;
@@ -128,6 +142,9 @@ bool release_clients(const MpsControl& control, const std::set<int>& pids) {
     return !fs::exists(control.pipe_folder() / "control", ignored) ||
            fs::exists(control.pipe_folder() / "ended", ignored);
   }
+  if (state->faulted) {
+    return true;  // No client has work on the GPU.
+  }
   bool released = true;
   for (const auto& [client, server] : state->clients) {
     if (pids.contains(client) && !control.terminate_client(server, client)) {
@@ -135,21 +152,16 @@ bool release_clients(const MpsControl& control, const std::set<int>& pids) {
       released = released && !control.state().value_or(*state).clients.contains(client);
     }
   }
-  // After a fault no client has work on the GPU.
-  return released || state->faulted;
+  return released;
 }
 
 std::optional<Exit> end_safely(Process& process, const MpsControl* control, double grace_s) {
   HostClock clock;
-  std::set<int> released;
   for (const int number : {SIGTERM, SIGKILL}) {
     const std::set<int> family = Census().family(process.pid());
-    std::set<int> held = family;
-    std::erase_if(held, [&](int pid) { return released.contains(pid); });
-    if (control != nullptr && !held.empty() && !release_clients(*control, held)) {
+    if (control != nullptr && !family.empty() && !release_clients(*control, family)) {
       return std::nullopt;
     }
-    released = family;
     for (const int pid : family) {
       kill(pid, number);
     }
