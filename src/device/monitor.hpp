@@ -33,6 +33,8 @@ struct CardInfo {
   std::string uuid;
   std::string driver;
   Origin origin = Origin::measured;
+  /// The whole card's.
+  double memory_bytes = 0;
   /// The card itself or, in MIG mode, those of its instances that were chosen.
   std::vector<Device> devices;
 };

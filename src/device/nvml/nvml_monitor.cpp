@@ -154,6 +154,7 @@ std::vector<CardInfo> list_cards(std::span<const VisibleGpu> visible) {
     CardInfo info{.name = text_of(library, library.nvmlDeviceGetName, card),
                   .uuid = text_of(library, library.nvmlDeviceGetUUID, card),
                   .driver = library.driver_version(),
+                  .memory_bytes = total_bytes(library, card),
                   .devices = instances_of(library, card)};
     std::erase_if(info.devices, [&](const Device& one) { return !allowed(one, card_visible); });
     if (!info.devices.empty() && std::ranges::count(cards, info.uuid, &CardInfo::uuid) == 0) {
@@ -167,6 +168,7 @@ std::vector<CardInfo> list_cards(std::span<const VisibleGpu> visible) {
           {.name = gpu.name,
            .uuid = gpu.uuid,
            .driver = library.driver_version(),
+           .memory_bytes = total_bytes(library, handle),
            .devices = {
                {.uuid = gpu.uuid, .sms = gpu.sms, .memory_bytes = total_bytes(library, handle)}}});
     } else if (library.attempt(library.nvmlDeviceGetDeviceHandleFromMigDeviceHandle, handle,

@@ -69,6 +69,7 @@ class LiveCard final : public Monitor, Sensors {
              .uuid = uuid,
              .driver = "simulated",
              .origin = Origin::simulated,
+             .memory_bytes = kMemoryBytes,
              .devices = {{.uuid = uuid, .sms = kSms, .memory_bytes = kMemoryBytes}}};
   }
   LiveCard(const LiveCard&) = delete;
