@@ -6,6 +6,7 @@ namespace cowatt::cli {
 
 // Each adds its subcommand, whose callback does the work and throws an `Error` on failure.
 void add_study(CLI::App& app);
+void add_run(CLI::App& app);
 void add_plan(CLI::App& app);
 void add_place(CLI::App& app);
 void add_predict(CLI::App& app);

@@ -1,19 +1,23 @@
 #include "cli/interruption.hpp"
 
 #include <csignal>
+#include <cstdlib>
+
+#include "core/error.hpp"
 
 namespace cowatt::cli {
 namespace {
 
+using queue::Halt;
+
 std::atomic<bool> interrupted = false;
-static_assert(std::atomic<bool>::is_always_lock_free);
+std::atomic<Halt> halt = Halt::none;
+static_assert(std::atomic<bool>::is_always_lock_free && std::atomic<Halt>::is_always_lock_free);
 
-}  // namespace
-
-const std::atomic<bool>& catch_interruptions() {
+void catch_signals(void (*handler)(int), unsigned flags) {
   struct sigaction action = {};
-  action.sa_handler = [](int) { interrupted = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_handler = handler;
+  action.sa_flags = static_cast<int>(flags | SA_RESTART);
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction earlier = {};
     sigaction(number, nullptr, &earlier);
@@ -22,7 +26,29 @@ const std::atomic<bool>& catch_interruptions() {
       sigaction(number, &action, nullptr);
     }
   }
+}
+
+void raise_halt(int number) {
+  if (number == SIGINT && halt == Halt::abort) {
+    std::_Exit(static_cast<int>(Fault::interrupted));
+  }
+  if (number == SIGTERM || (number == SIGINT && halt == Halt::drain)) {
+    halt = Halt::abort;
+  } else if (halt == Halt::none) {
+    halt = Halt::drain;
+  }
+}
+
+}  // namespace
+
+const std::atomic<bool>& catch_interruptions() {
+  catch_signals([](int) { interrupted = true; }, SA_RESETHAND);
   return interrupted;
+}
+
+const std::atomic<Halt>& catch_halts() {
+  catch_signals(raise_halt, 0);
+  return halt;
 }
 
 }  // namespace cowatt::cli

@@ -22,7 +22,7 @@ void run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   argc = cowatt::cli::add_measure(app, argc, argv);
   for (const auto add :
-       {cowatt::cli::add_study, cowatt::cli::add_plan, cowatt::cli::add_place,
+       {cowatt::cli::add_study, cowatt::cli::add_run, cowatt::cli::add_plan, cowatt::cli::add_place,
         cowatt::cli::add_predict, cowatt::cli::add_report, cowatt::cli::add_doctor,
         cowatt::cli::add_workloads, cowatt::cli::add_export, cowatt::cli::add_import}) {
     add(app);

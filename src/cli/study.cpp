@@ -1,8 +1,6 @@
 #include "study/study.hpp"
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
@@ -11,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/interruption.hpp"
 #include "cli/study_options.hpp"
+#include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "exec/memory_limit.hpp"
 #include "exec/worker_child.hpp"
@@ -22,11 +21,8 @@ namespace cowatt::cli {
 namespace {
 
 std::optional<std::size_t> terminal_columns() {
-  winsize size{};
-  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) {
-    return std::nullopt;
-  }
-  return size.ws_col > 0 ? size.ws_col : 80;
+  const auto size = terminal_size();
+  return size ? std::optional(size->columns) : std::nullopt;
 }
 
 StudyResult study(const StudyArguments& arguments) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
+#include <iostream>
 #include <system_error>
 
 #include "core/error.hpp"
@@ -104,7 +105,12 @@ std::string decode(std::string bytes) {
 }
 
 std::string read_bytes(const std::filesystem::path& file, std::size_t limit_mib) {
-  std::ifstream in(file, std::ios::binary);
+  // Standard input cannot be opened again if it is a socket.
+  std::ifstream opened;
+  if (file != "/dev/stdin") {
+    opened.open(file, std::ios::binary);
+  }
+  std::istream& in = file == "/dev/stdin" ? std::cin : opened;
   std::string bytes;
   std::array<char, 65536> block{};
   while (in) {

@@ -11,9 +11,10 @@
 // COWATT_FAKE holds its settings, as NAME or NAME=NUMBER with spaces between:
 //   gpus=N               1 to 4 cards; CUDA lists them in the reverse of NVML's order
 //   mig                  CUDA sees one instance of 60 SMs on each card
-//   instances=N          with mig: NVML lists up to 4, of 60, 32, 16 and 16 SMs. CUDA sees the
-//   first,
-//                        or the one that CUDA_VISIBLE_DEVICES names
+//   instances=N          with mig: NVML lists up to 4, of 60, 32, 16 and 16 SMs and with the
+//                        memory of an H100's. CUDA sees the first, or the one that
+//                        CUDA_VISIBLE_DEVICES names
+//   h100                 NVML gives the cards that name
 //   sms=N groups=N       the layout, in groups of 8: 132 and 15 unless set
 //   cuda=N               the driver's CUDA version, such as 11040
 //   no_green no_energy no_power no_instant no_gpm no_processes    what the cards lack

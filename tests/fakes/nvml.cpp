@@ -136,8 +136,21 @@ nvmlReturn_t nvmlDeviceGetAttributes(nvmlDevice_t device, nvmlDeviceAttributes_t
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned length) {
   return call([&] {
     constexpr std::array kProfiles{" MIG 3g.40gb", " MIG 2g.20gb", " MIG 1g.10gb", " MIG 1g.10gb"};
-    std::snprintf(name, length, "Fake GPU %c%s", 'A' + device->index,
+    const std::string card =
+        machine().has("h100") ? "NVIDIA H100 80GB HBM3"
+                              : std::string("Fake GPU ") + static_cast<char>('A' + device->index);
+    std::snprintf(name, length, "%s%s", card.c_str(),
                   device->instance ? kProfiles.at(device->slot) : "");
+    return NVML_SUCCESS;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
+  return call([&] {
+    constexpr std::array kInstanceMib{40448, 20096, 9984, 9984};
+    const int mib =
+        device->instance ? kInstanceMib.at(device->slot) : machine().number("memory_mib", 81559);
+    memory->total = memory->free = static_cast<unsigned long long>(mib) << 20;
     return NVML_SUCCESS;
   });
 }

@@ -1,0 +1,234 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <iostream>
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "cli/interruption.hpp"
+#include "cli/terminal.hpp"
+#include "core/text.hpp"
+#include "core/text_file.hpp"
+#include "core/units.hpp"
+#include "queue/queue.hpp"
+#include "report/queue_report.hpp"
+#include "report/queue_status.hpp"
+#include "store/replace_file.hpp"
+
+namespace cowatt::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Arguments {
+  std::string file = "-";
+  std::vector<std::string> devices;
+  std::string db = "cowatt.db";
+  std::string logs;
+  queue::Options options;
+  queue::Job defaults;
+  bool dry_run = false;
+  bool json = false;
+};
+
+struct JobList {
+  std::vector<queue::Entry> entries;
+  /// A list that came through a pipe is known by its text, and any other by its path.
+  std::optional<std::string> piped;
+  std::string identity;
+};
+
+JobList read_jobs(const Arguments& arguments) {
+  constexpr std::size_t kLimitMib = 64;
+  const bool standard = arguments.file == "-";
+  if (standard && isatty(STDIN_FILENO) != 0) {
+    throw Error(Fault::input, "no jobs were given",
+                "name a file with one shell command a line, or pipe the commands in");
+  }
+  const std::string source = standard ? "standard input" : display_name(arguments.file);
+  JobList list;
+  std::vector<queue::Job> jobs;
+  if (lower(arguments.file).ends_with(".toml")) {
+    jobs = queue::read_job_toml(arguments.file, arguments.defaults);
+  } else {
+    const std::string text = read_text_file(standard ? "/dev/stdin" : arguments.file, kLimitMib);
+    jobs = queue::parse_job_lines(text, source, arguments.defaults);
+    if (std::error_code ignored; standard || !fs::is_regular_file(arguments.file, ignored)) {
+      list.piped = text;
+    }
+  }
+  if (jobs.empty()) {
+    throw Error(Fault::input, source + " lists no job",
+                "write one shell command a line, or in a .toml file, [[job]] tables");
+  }
+  list.entries = queue::make_entries(std::move(jobs));
+  list.identity = fs::current_path().string() + '\n' +
+                  (list.piped ? *list.piped : fs::canonical(arguments.file).string());
+  return list;
+}
+
+/// The command as it was given, less what belongs to this run alone.
+NextCommands next_commands(const CLI::App& command, const Arguments& arguments,
+                           const std::optional<fs::path>& input) {
+  std::vector<std::string> words{program_invocation_name, "run"};
+  if (!input) {
+    words.push_back(arguments.file.starts_with('-') ? "./" + arguments.file : arguments.file);
+  }
+  for (const char* name : {"--device", "--db", "--logs", "--mechanism", "--jobs", "--memory",
+                           "--timeout", "--max-slowdown", "--retries", "--foreign"}) {
+    for (const std::string& value : command.get_option(name)->results()) {
+      words.push_back(name + ('=' + value));
+    }
+  }
+  for (const char* name : {"--careful", "--mps-shares"}) {
+    if (command.count(name) > 0) {
+      words.emplace_back(name);
+    }
+  }
+  const std::string redirection = input ? " < " + shell_quote(input->string()) : "";
+  return {.resume = shell_line(words) + " --resume" + redirection,
+          .victims = shell_line(words) + " --victims" + redirection};
+}
+
+void run(const CLI::App& command, const Arguments& arguments) {
+  JobList list = read_jobs(arguments);
+  queue::Monitors monitors = watch_gpus(arguments.devices);
+  queue::RunFolders folders(
+      arguments.logs.empty() ? fs::path(arguments.db).replace_filename("cowatt-logs")
+                             : fs::path(arguments.logs),
+      list.piped ? "piped" : fs::path(arguments.file).stem().string(), list.identity);
+
+  queue::Account account;
+  {
+    QueueStatus status(std::cerr, terminal_size);
+    const queue::Listener listener{
+        .view = [&](const queue::View& view) { status.show(view); },
+        .ended = [&](const queue::Entry& entry, bool again) { status.ended(entry, again); },
+        .note = [&](const std::string& text) { status.say(text); },
+        .warning = [&](const std::string& text) { status.say("warning: " + text); }};
+    account = arguments.dry_run
+                  ? queue::preview_queue(list.entries, std::move(monitors), folders, arguments.db,
+                                         arguments.options, listener)
+                  : queue::run_queue(list.entries, std::move(monitors), folders, arguments.db,
+                                     arguments.options, listener, catch_halts());
+  }
+  const auto input = list.piped ? std::optional(account.folder / "jobs.txt") : std::nullopt;
+  const NextCommands next = next_commands(command, arguments, input);
+  std::cout << (arguments.json ? queue_json : queue_text)(list.entries, account, next);
+  if (arguments.dry_run) {
+    return;
+  }
+  if (input && list.piped) {
+    replace_file(*input, *list.piped);
+  }
+  if (account.failure) {
+    throw Error(*account.failure);
+  }
+  const auto failed = std::ranges::count_if(list.entries, [](const queue::Entry& entry) {
+    return entry.result.state != queue::State::done && entry.result.state != queue::State::waiting;
+  });
+  if (failed > 0) {
+    throw Error(Fault::workload,
+                count_of(static_cast<std::size_t>(failed), "job") + " did not succeed",
+                "see the logs in " + display_name(account.folder));
+  }
+}
+
+/// Adds an option whose text `take` reads, with the option's name in front of its errors.
+template <typename Take>
+void add_parsed(CLI::App& command, const std::string& name, const char* type, const char* help,
+                Take take) {
+  const auto placed = [name, take](const std::string& text) {
+    try {
+      take(text);
+    } catch (const Error& error) {
+      throw error.at(name);
+    }
+  };
+  command.add_option_function<std::string>(name, placed, help)->type_name(type);
+}
+
+void add_job_options(CLI::App& command, queue::Job& job) {
+  add_parsed(command, "--memory", "SIZE", "The GPU memory of each job that declares none",
+             [&job](const std::string& text) { job.memory_bytes = parse_size(text); });
+  add_parsed(command, "--timeout", "TIME", "End a job after this long, such as 90s or 2h",
+             [&job](const std::string& text) { job.timeout_s = parse_duration(text); });
+  add_parsed(command, "--max-slowdown", "X", "Share only where each job is predicted within this",
+             [&job](const std::string& text) {
+               job.max_slowdown = parse_number(text);
+               if (job.max_slowdown.value_or(0) < 1) {
+                 throw Error(Fault::input, fmt::format("'{}' is not a slowdown", excerpt(text)),
+                             "give a number from 1 up, such as 1.5");
+               }
+             });
+}
+
+void add_queue_options(CLI::App& command, queue::Options& options) {
+  add_parsed(command, "--mechanism", "NAME",
+             "mps, timeslice or mig. Default: MIG instances if there are any, or else MPS",
+             [&options](const std::string& text) {
+               constexpr std::array<std::string_view, 3> kNames{"mps", "timeslice", "mig"};
+               options.mechanism =
+                   parse_mechanism(kNames.at(parse_choice(text, kNames, "mechanism")));
+             });
+  command.add_option("-j,--jobs", options.most_jobs, "The most jobs on one GPU. Default: 32")
+      ->check(CLI::Range(1, 48).description(""))
+      ->type_name("N");
+  command.add_option("--retries", options.retries, "Further attempts for a job that fails")
+      ->check(CLI::Range(0, 1000).description(""))
+      ->type_name("N");
+  command.add_flag("--careful", options.careful, "Run a job alone until its memory is known");
+  command.add_flag("--mps-shares", options.mps_shares, "Allow mps_share, where a canary passes");
+  add_parsed(command, "--foreign", "WHAT",
+             "For a GPU that another program uses: skip, wait or ignore. Default: skip",
+             [&options](const std::string& text) {
+               constexpr std::array<std::string_view, 3> kNames{"skip", "wait", "ignore"};
+               options.foreign = static_cast<queue::Foreign>(parse_choice(text, kNames, "choice"));
+             });
+  command.add_flag_callback(
+      "--resume",
+      [&options] { options.resume = std::max(options.resume, queue::Resume::unfinished); },
+      "Go on with this list's last run");
+  command.add_flag_callback(
+      "--victims", [&options] { options.resume = queue::Resume::victims; },
+      "Run only that run's victims again, each alone");
+}
+
+}  // namespace
+
+void add_run(CLI::App& app) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command =
+      *app.add_subcommand("run", "Finish a queue of commands on the least energy, sharing GPUs");
+  command
+      .add_option("JOBS", arguments->file,
+                  "A file with one shell command a line, or a .toml file. Default: standard input")
+      ->type_name("");
+  command
+      .add_option("--device", arguments->devices,
+                  "Indices or UUIDs of GPUs or MIG instances, or sim. Default: every visible GPU")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("GPU");
+  add_queue_options(command, arguments->options);
+  add_job_options(command, arguments->defaults);
+  command.add_flag("-n,--dry-run", arguments->dry_run, "Say what would start, and run nothing");
+  command.add_option("--db", arguments->db, "The store of what jobs need. Default: cowatt.db")
+      ->type_name("FILE");
+  command.add_option("--logs", arguments->logs, "Default: cowatt-logs, beside the store")
+      ->type_name("FOLDER");
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.footer(
+      "Ctrl-C lets running jobs finish; a second one ends them safely.\n\n"
+      "Examples:\n"
+      "  cowatt run jobs.txt\n"
+      "  for lr in 1e-2 1e-3 1e-4; do echo python train.py --lr $lr; done | cowatt run\n"
+      "  cowatt run jobs.toml --retries 1 --timeout 2h\n"
+      "  cowatt run jobs.txt --resume");
+  command.callback([arguments, &command] { run(command, *arguments); });
+}
+
+}  // namespace cowatt::cli
