@@ -23,8 +23,9 @@ void run(int argc, char** argv) {
   argc = cowatt::cli::add_measure(app, argc, argv);
   for (const auto add :
        {cowatt::cli::add_study, cowatt::cli::add_run, cowatt::cli::add_plan, cowatt::cli::add_place,
-        cowatt::cli::add_predict, cowatt::cli::add_report, cowatt::cli::add_doctor,
-        cowatt::cli::add_workloads, cowatt::cli::add_export, cowatt::cli::add_import}) {
+        cowatt::cli::add_predict, cowatt::cli::add_advise, cowatt::cli::add_report,
+        cowatt::cli::add_doctor, cowatt::cli::add_workloads, cowatt::cli::add_export,
+        cowatt::cli::add_import}) {
     add(app);
   }
   app.footer("Example:\n  cowatt study triad nbody    what do these two save by sharing the GPU?");
@@ -35,10 +36,12 @@ void run(int argc, char** argv) {
     app.exit(request);
     return;
   } catch (const CLI::ParseError& error) {
-    const auto commands = app.get_subcommands();
-    throw Error(Fault::input, error.what(),
-                fmt::format("see 'cowatt {}--help'",
-                            commands.empty() ? "" : commands.front()->get_name() + " "));
+    std::string words;
+    for (const CLI::App* command = &app; !command->get_subcommands().empty();) {
+      command = command->get_subcommands().front();
+      words += command->get_name() + " ";
+    }
+    throw Error(Fault::input, error.what(), fmt::format("see 'cowatt {}--help'", words));
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();

@@ -1,6 +1,7 @@
 #include "core/table_header.hpp"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -29,10 +30,17 @@ std::vector<std::string> missing_from(const std::vector<std::string>& keys,
                                       std::span<const std::string> required) {
   std::vector<std::string> missing;
   for (const std::string& column : required) {
-    const std::vector<std::string> names = split(column, '|');
-    if (std::ranges::find_first_of(keys, names) == keys.end()) {
-      missing.push_back(join(names, " or "));
+    if (std::ranges::none_of(keys, [&](const auto& key) { return key_matches(key, column); })) {
+      missing.push_back(join(split(column, '|'), " or "));
     }
+  }
+  // A title, or a header cut at the wrong separator, can match every wildcard with one cell.
+  const auto is_required = [&](const std::string& key) {
+    return std::ranges::any_of(required,
+                               [&](const auto& names) { return key_matches(key, names); });
+  };
+  if (missing.empty() && required.size() > 1 && std::ranges::count_if(keys, is_required) == 1) {
+    missing.push_back(join(split(required.back(), '|'), " or "));
   }
   return missing;
 }
@@ -52,6 +60,12 @@ std::string column_key(std::string_view name) {
     }
   }
   return key;
+}
+
+bool key_matches(const std::string& key, std::string_view names) {
+  return std::ranges::any_of(split(names, '|'), [&](const std::string& name) {
+    return fnmatch(name.c_str(), key.c_str(), 0) == 0;
+  });
 }
 
 TableHeader find_header(std::string_view text, std::span<const std::string> required) {

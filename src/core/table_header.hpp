@@ -21,6 +21,9 @@ struct TableHeader {
 /// A column's name without letter case and punctuation: "Power (W)" becomes "power_w".
 [[nodiscard]] std::string column_key(std::string_view name);
 
+/// Whether `key` is one of `names`, which are separated by '|' and may hold the wildcard '*'.
+[[nodiscard]] bool key_matches(const std::string& key, std::string_view names);
+
 /// Finds the first line that has all of `required`, and the separator with which it does. Throws an
 /// input error, with no file name, that says what the nearest line lacks.
 [[nodiscard]] TableHeader find_header(std::string_view text, std::span<const std::string> required);

@@ -22,8 +22,9 @@ bool means_unknown(std::string_view cell) {
 }
 
 std::string_view without_unit(std::string_view cell, std::string_view key) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kUnits{
-      {{"_w", "w"}, {"_mhz", "mhz"}, {"_pct", "%"}}};
+  // The last is nvidia-smi's "utilization.gpu [%]".
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kUnits{
+      {{"_w", "w"}, {"_mhz", "mhz"}, {"_pct", "%"}, {"utilization_gpu", "%"}}};
   for (const auto& [ending, unit] : kUnits) {
     if (key.ends_with(ending) && lower(cell).ends_with(unit)) {
       return cell.substr(0, cell.size() - unit.size());
@@ -46,8 +47,10 @@ bool is_filler(const std::vector<std::string>& cells, const std::vector<std::str
 }  // namespace
 
 Table::Table(const std::filesystem::path& file, const TableLayout& layout)
-    : name_(display_name(file)) {
-  const std::string content = read_text_file(file, kMaxTableMib);
+    : Table(display_name(file), read_text_file(file, kMaxTableMib), layout) {}
+
+Table::Table(std::string name, std::string_view content, const TableLayout& layout)
+    : name_(std::move(name)) {
   TableHeader header = [&] {
     try {
       return find_header(content, layout.required);
@@ -102,8 +105,9 @@ void Table::read_rows(CsvScanner body) {
 }
 
 void Table::find_decimal_marks(const std::vector<std::string>& numbers) {
-  for (const std::string& key : numbers) {
-    const auto position = column(key);
+  for (const std::string& key : keys_) {
+    const auto is_named = [&](const std::string& names) { return key_matches(key, names); };
+    const auto position = std::ranges::any_of(numbers, is_named) ? column(key) : std::nullopt;
     for (std::size_t row = 0; position && row < rows(); ++row) {
       const std::string_view content = cell(row, *position);
       if (content.find(',') != std::string_view::npos ||
@@ -126,6 +130,21 @@ std::optional<std::size_t> Table::column(std::string_view name) const {
                 "rename or remove one of them");
   }
   return static_cast<std::size_t>(found - keys_.begin());
+}
+
+std::vector<std::size_t> Table::columns(std::string_view names) const {
+  std::vector<std::size_t> found;
+  for (const std::string& name : split(names, '|')) {
+    for (const std::string& key : keys_) {
+      if (key_matches(key, name)) {
+        found.push_back(*column(key));
+      }
+    }
+    if (!found.empty()) {
+      break;
+    }
+  }
+  return found;
 }
 
 std::string_view Table::cell(std::size_t row, std::size_t column) const {

@@ -15,7 +15,8 @@ namespace cowatt {
 inline constexpr std::size_t kMaxTableMib = 256;
 inline constexpr std::size_t kMaxTableRows = 1'000'000;
 
-/// What a caller expects of a table. Names are in lower case with underscores.
+/// What a caller expects of a table. Names are in lower case with underscores, and may hold the
+/// wildcard '*'.
 struct TableLayout {
   /// The columns by which the header is recognised. "intensity|value" asks for either.
   std::vector<std::string> required;
@@ -29,12 +30,19 @@ struct TableLayout {
 class Table {
  public:
   Table(const std::filesystem::path& file, const TableLayout& layout);
+  /// From text that was read already. `name` stands for the file in messages.
+  Table(std::string name, std::string_view content, const TableLayout& layout);
 
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// The columns' names, as `column_key` spells them.
+  [[nodiscard]] const std::vector<std::string>& keys() const { return keys_; }
   [[nodiscard]] std::size_t rows() const { return lines_.size(); }
   /// The line of the file on which `row` starts.
   [[nodiscard]] std::size_t line(std::size_t row) const { return lines_.at(row); }
   /// Throws if two columns have this name.
   [[nodiscard]] std::optional<std::size_t> column(std::string_view name) const;
+  /// The columns that match the first of `names` ("a|b*") which any does.
+  [[nodiscard]] std::vector<std::size_t> columns(std::string_view names) const;
 
   /// Always valid UTF-8.
   [[nodiscard]] std::string text(std::size_t row, std::size_t column) const;

@@ -53,7 +53,7 @@ void write_jobs(const sqlite::Connection& connection, std::span<const JobRecord>
 
 std::vector<JobRecord> read_jobs(const sqlite::Connection& connection, const std::string& gpu) {
   sqlite::Statement query(
-      connection, fmt::format("SELECT {} FROM jobs WHERE gpu = ? ORDER BY rowid", kColumns));
+      connection, fmt::format("SELECT {} FROM jobs WHERE ? IN (gpu, '') ORDER BY rowid", kColumns));
   query.bind(std::array{FieldValue(gpu)});
   std::vector<JobRecord> records;
   while (query.step()) {

@@ -45,7 +45,7 @@ class Store {
 
   /// A record replaces an earlier one of the same command, folder, GPU, origin and `alone`.
   void add_jobs(std::span<const JobRecord> records);
-  /// Those on the GPU model `gpu`, oldest first.
+  /// Those on the GPU model `gpu`, or on any if it is empty, oldest first.
   [[nodiscard]] std::vector<JobRecord> jobs(const std::string& gpu) const;
 
   /// `system` names all that the result depends on. A share that has ever failed stays failed.

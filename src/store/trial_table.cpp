@@ -14,6 +14,7 @@
 #include "core/text_file.hpp"
 #include "store/columns.hpp"
 #include "store/remainders.hpp"
+#include "store/table_field.hpp"
 #include "store/trial_checks.hpp"
 
 namespace cowatt {
@@ -44,11 +45,6 @@ TableLayout trial_layout(Content content) {
   return layout;
 }
 
-template <typename Value>
-FieldValue field_of(const std::optional<Value>& value) {
-  return value ? FieldValue(*value) : FieldValue();
-}
-
 void sort_members(Trial& trial) {
   const std::vector<Member> members = trial.configuration.members;
   const std::vector<MemberResult> results = trial.results;
@@ -64,7 +60,9 @@ void sort_members(Trial& trial) {
 class TrialReader {
  public:
   TrialReader(const std::filesystem::path& file, Content content)
-      : table_(file, trial_layout(content)) {
+      : TrialReader(Table(file, trial_layout(content)), content) {}
+
+  TrialReader(Table table, Content content) : table_(std::move(table)) {
     for (const TrialColumn& column : trial_columns()) {
       const bool wanted =
           content == Content::trials || std::ranges::count(kConfigurationColumns, column.name) > 0;
@@ -126,25 +124,11 @@ class TrialReader {
     return groups;
   }
 
-  [[nodiscard]] FieldValue value(std::size_t row, std::size_t position, Type type) const {
-    if (type == Type::flag) {
-      return field_of(table_.flag(row, position));
-    }
-    if (type == Type::integer) {
-      return field_of(table_.integer(row, position));
-    }
-    if (type == Type::real) {
-      return field_of(table_.number(row, position));
-    }
-    std::string text = table_.text(row, position);
-    return text.empty() ? FieldValue() : FieldValue(std::move(text));
-  }
-
   /// A trial with the one member that `row` describes.
   [[nodiscard]] Trial read_row(std::size_t row) const {
     Trial trial{.configuration = {.members = {Member{}}}, .results = {MemberResult{}}};
     for (const auto& [column, position] : present_) {
-      const FieldValue field = value(row, position, column->type);
+      const FieldValue field = read_field(table_, row, position, column->type);
       if (is_known(field)) {
         try {
           column->set(trial, 0, field);
@@ -212,6 +196,10 @@ class TrialReader {
 
 std::vector<Trial> read_trial_table(const std::filesystem::path& file) {
   return TrialReader(file, Content::trials).trials();
+}
+
+std::vector<Trial> parse_trial_table(const std::string& name, std::string_view text) {
+  return TrialReader(Table(name, text, trial_layout(Content::trials)), Content::trials).trials();
 }
 
 WantedTrials read_wanted_trials(const std::filesystem::path& file) {

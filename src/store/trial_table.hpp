@@ -12,6 +12,8 @@ namespace cowatt {
 /// Reads a trial table (docs/formats.md). Throws an input error that names the file, line, column
 /// and remedy.
 [[nodiscard]] std::vector<Trial> read_trial_table(const std::filesystem::path& file);
+/// The same for text that was read already. `name` stands for the file in messages.
+[[nodiscard]] std::vector<Trial> parse_trial_table(const std::string& name, std::string_view text);
 
 /// The positions of a trial, and of a member in it.
 struct TrialRow {

@@ -1,0 +1,106 @@
+#include "cli/grid_options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <array>
+#include <chrono>
+#include <iostream>
+
+#include "cli/parsed_option.hpp"
+
+namespace cowatt::cli {
+
+CLI::Option* GridOptions::add_to(CLI::App& command) {
+  CLI::Option* grid =
+      command.add_option("--grid", file_, "A table of times and carbon intensities or prices")
+          ->type_name("G.csv");
+  for (CLI::Option* option : {
+           command
+               .add_option("--deadline", deadline_,
+                           "When the run must have ended: a time, or a span such as 12h")
+               ->type_name("T"),
+           command.add_option("--column", format_.column, "The grid's column of values")
+               ->type_name("NAME"),
+           command.add_option("--time-column", format_.time_column, "Its column of times")
+               ->type_name("NAME"),
+           command
+               .add_option("--unit", format_.unit,
+                           "Of its values, such as g/kWh, lb/MWh or EUR/MWh")
+               ->type_name("UNIT"),
+           add_parsed(command, "--timezone", "ZONE",
+                      "Of times that state none: local, +05:30, Europe/Berlin. Default: UTC",
+                      [this](const std::string& text) { format_.zone = TimeZone(text); }),
+           add_parsed(command, "--date-order", "dmy|mdy", "Of dates such as 04/05/2026",
+                      [this](const std::string& text) {
+                        constexpr std::array<std::string_view, 2> kOrders{"dmy", "mdy"};
+                        format_.date_order =
+                            static_cast<DateOrder>(parse_choice(text, kOrders, "date order"));
+                      }),
+       }) {
+    option->needs(grid);
+  }
+  return grid;
+}
+
+double GridOptions::instant_of(const std::string& text) const {
+  const auto first = parse_time(text, format_.date_order.value_or(DateOrder::day_first));
+  const auto second = parse_time(text, format_.date_order.value_or(DateOrder::month_first));
+  const auto time = first ? first : second;
+  const auto instants =
+      time ? format_.zone.value_or(TimeZone()).instants(*time) : std::vector<double>();
+  if (instants.empty() || (first && second && first != second)) {
+    throw Error(Fault::input, fmt::format("'{}' is not one date and time", excerpt(text)),
+                "write it as 2026-05-04T18:00Z or 2026-05-04T20:00+02:00; a --deadline may also "
+                "be a span such as 12h");
+  }
+  if (!time->offset_s && !format_.zone) {
+    std::cerr << fmt::format("warning: '{}' is read as UTC; --timezone changes that\n",
+                             excerpt(text));
+  }
+  return instants.front();
+}
+
+StartReport GridOptions::report(GridFile grid, StartQuestion question) const {
+  for (const std::string& warning : grid.warnings) {
+    std::cerr << "warning: " << warning << '\n';
+  }
+  if (!deadline_.empty()) {
+    const bool is_span = deadline_.find_first_of("-/:") == std::string::npos &&
+                         !parse_time(deadline_, DateOrder::day_first);
+    try {
+      question.deadline_s =
+          is_span ? question.earliest_s + parse_span(deadline_) : instant_of(deadline_);
+    } catch (const Error& error) {
+      throw error.at("--deadline");
+    }
+  }
+  return {.kind = grid.series.kind,
+          .column = std::move(grid.column),
+          .question = question,
+          .advice = advise_start(grid.series, question),
+          .warnings = std::move(grid.warnings)};
+}
+
+StartReport GridOptions::advise(double duration_s, const std::string& after) const {
+  GridFile grid = read_grid_file(file_, format_);
+  double earliest_s = grid.series.periods.front().start_s;
+  if (!after.empty()) {
+    earliest_s = lower(after) == "now" ? now_s() : instant_of(after);
+  } else if (now_s() >= grid.series.periods.back().end_s) {
+    grid.warnings.emplace_back("the whole series lies in the past, so this is hindsight");
+  } else if (now_s() > earliest_s) {
+    grid.warnings.emplace_back("starts in the past are left out; --after changes that");
+    earliest_s = now_s();
+  }
+  return report(std::move(grid), {.duration_s = duration_s, .earliest_s = earliest_s});
+}
+
+StartReport GridOptions::advise_from_now(double duration_s) const {
+  return report(read_grid_file(file_, format_),
+                {.duration_s = duration_s, .earliest_s = now_s(), .may_start_at_once = true});
+}
+
+double now_s() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace cowatt::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <optional>
+#include <string>
+
+#include "report/start_report.hpp"
+#include "store/grid_file.hpp"
+
+namespace cowatt::cli {
+
+/// --grid, --deadline and how to read the series: when a run should start.
+class GridOptions {
+ public:
+  /// This object must stay in place until `command` has been parsed. Returns --grid.
+  CLI::Option* add_to(CLI::App& command);
+
+  [[nodiscard]] bool given() const { return !file_.empty(); }
+
+  /// The best of the series' own times. It is not before `after`, or if that is empty, not before
+  /// a present that lies within the series. Warns on stderr.
+  [[nodiscard]] StartReport advise(double duration_s, const std::string& after) const;
+
+  /// The best of the present and the series' later times. Warns on stderr.
+  [[nodiscard]] StartReport advise_from_now(double duration_s) const;
+
+ private:
+  [[nodiscard]] double instant_of(const std::string& text) const;
+  [[nodiscard]] StartReport report(GridFile grid, StartQuestion question) const;
+
+  std::string file_;
+  std::string deadline_;
+  GridFormat format_;
+};
+
+/// The present, as an instant.
+[[nodiscard]] double now_s();
+
+}  // namespace cowatt::cli

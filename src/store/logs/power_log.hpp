@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/foreign_file.hpp"
+
+namespace cowatt::logs {
+
+struct Sample {
+  std::size_t line = 0;
+  /// On any one clock.
+  std::optional<double> time_s;
+  std::optional<double> power_w;
+  /// The GPU's energy counter.
+  std::optional<double> counter_j;
+  /// The part of the time in which any kernel ran.
+  std::optional<double> busy_pct;
+  Observations observations;
+  Counters counters;
+};
+
+struct GpuLog {
+  /// Whichever of its index, UUID and bus id the log has.
+  std::vector<std::string> ids;
+  std::string model;
+  Environment environment;
+  std::vector<Sample> samples;
+};
+
+struct Log {
+  /// Of the file, for messages.
+  std::string name;
+  std::string_view tool;
+  std::vector<GpuLog> gpus;
+
+  /// The GPU with these ids, added if it is new.
+  GpuLog& gpu(const std::vector<std::string>& ids);
+};
+
+/// A header with any of these is that of `nvidia-smi --query-gpu=... --format=csv`.
+inline constexpr std::string_view kNvidiaSmiColumns =
+    "power_draw*|utilization_gpu*|clocks_current_*";
+[[nodiscard]] Log parse_nvidia_smi(const std::string& name, std::string_view text);
+
+[[nodiscard]] bool is_dcgmi(std::string_view text);
+[[nodiscard]] Log parse_dcgmi(const std::string& name, std::string_view text);
+
+/// The log as one solo trial with the id `id`.
+[[nodiscard]] ImportedFile summarise(const Log& log, const ImportFormat& format,
+                                     const std::string& id);
+
+}  // namespace cowatt::logs

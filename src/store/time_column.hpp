@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/table_reader.hpp"
+#include "core/timestamp.hpp"
+
+namespace cowatt {
+
+/// The time on each row of `table`. Cells that hold only a time of day take their date from a
+/// column named "date". Without `order`, the column must show which of day and month comes first.
+[[nodiscard]] std::vector<WrittenTime> read_times(const Table& table, std::size_t column,
+                                                  std::optional<DateOrder> order = {});
+
+}  // namespace cowatt
