@@ -1,6 +1,7 @@
 #include "cli/grid_options.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <iostream>
@@ -8,6 +9,20 @@
 #include "cli/parsed_option.hpp"
 
 namespace cowatt::cli {
+namespace {
+
+StartReport report(GridFile grid, const StartQuestion& question) {
+  for (const std::string& warning : grid.warnings) {
+    std::cerr << "warning: " << warning << '\n';
+  }
+  return {.kind = grid.series.kind,
+          .column = std::move(grid.column),
+          .question = question,
+          .advice = advise_start(grid.series, question),
+          .warnings = std::move(grid.warnings)};
+}
+
+}  // namespace
 
 CLI::Option* GridOptions::add_to(CLI::App& command) {
   CLI::Option* grid =
@@ -59,25 +74,15 @@ double GridOptions::instant_of(const std::string& text) const {
   return instants.front();
 }
 
-StartReport GridOptions::report(GridFile grid, StartQuestion question) const {
-  for (const std::string& warning : grid.warnings) {
-    std::cerr << "warning: " << warning << '\n';
+std::optional<double> GridOptions::deadline_from(double earliest_s) const try {
+  if (deadline_.empty()) {
+    return std::nullopt;
   }
-  if (!deadline_.empty()) {
-    const bool is_span = deadline_.find_first_of("-/:") == std::string::npos &&
-                         !parse_time(deadline_, DateOrder::day_first);
-    try {
-      question.deadline_s =
-          is_span ? question.earliest_s + parse_span(deadline_) : instant_of(deadline_);
-    } catch (const Error& error) {
-      throw error.at("--deadline");
-    }
-  }
-  return {.kind = grid.series.kind,
-          .column = std::move(grid.column),
-          .question = question,
-          .advice = advise_start(grid.series, question),
-          .warnings = std::move(grid.warnings)};
+  const bool is_span = deadline_.find_first_of("-/:") == std::string::npos &&
+                       !parse_time(deadline_, DateOrder::day_first);
+  return is_span ? earliest_s + parse_span(deadline_) : instant_of(deadline_);
+} catch (const Error& error) {
+  throw error.at("--deadline");
 }
 
 StartReport GridOptions::advise(double duration_s, const std::string& after) const {
@@ -91,12 +96,25 @@ StartReport GridOptions::advise(double duration_s, const std::string& after) con
     grid.warnings.emplace_back("starts in the past are left out; --after changes that");
     earliest_s = now_s();
   }
-  return report(std::move(grid), {.duration_s = duration_s, .earliest_s = earliest_s});
+  return report(std::move(grid), {.duration_s = duration_s,
+                                  .earliest_s = earliest_s,
+                                  .deadline_s = deadline_from(earliest_s)});
 }
 
-StartReport GridOptions::advise_from_now(double duration_s) const {
-  return report(read_grid_file(file_, format_),
-                {.duration_s = duration_s, .earliest_s = now_s(), .may_start_at_once = true});
+StartReport GridOptions::advise_from_now(std::optional<double> duration_s) const {
+  GridFile grid = read_grid_file(file_, format_);
+  const double earliest_s = now_s();
+  const std::optional<double> deadline_s = deadline_from(earliest_s);
+  if (!duration_s) {
+    duration_s = deadline_s ? std::clamp(*deadline_s - earliest_s, 1.0, 3600.0) : 3600;
+    grid.warnings.push_back(fmt::format(
+        "the run's length is unknown and taken as {}, so it may end late; give it with --hours",
+        duration_text(*duration_s)));
+  }
+  return report(std::move(grid), {.duration_s = *duration_s,
+                                  .earliest_s = earliest_s,
+                                  .deadline_s = deadline_s,
+                                  .may_start_at_once = true});
 }
 
 double now_s() {

@@ -21,12 +21,13 @@ class GridOptions {
   /// a present that lies within the series. Warns on stderr.
   [[nodiscard]] StartReport advise(double duration_s, const std::string& after) const;
 
-  /// The best of the present and the series' later times. Warns on stderr.
-  [[nodiscard]] StartReport advise_from_now(double duration_s) const;
+  /// The best of the present and the series' later times. A run of unknown length is taken to
+  /// last an hour, or until the deadline if that is sooner. Warns on stderr.
+  [[nodiscard]] StartReport advise_from_now(std::optional<double> duration_s) const;
 
  private:
   [[nodiscard]] double instant_of(const std::string& text) const;
-  [[nodiscard]] StartReport report(GridFile grid, StartQuestion question) const;
+  [[nodiscard]] std::optional<double> deadline_from(double earliest_s) const;
 
   std::string file_;
   std::string deadline_;

@@ -9,6 +9,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/interruption.hpp"
+#include "cli/parsed_option.hpp"
+#include "cli/run_start.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "core/text_file.hpp"
@@ -30,6 +32,7 @@ struct Arguments {
   std::string logs;
   queue::Options options;
   queue::Job defaults;
+  RunStart start;
   bool dry_run = false;
   bool json = false;
 };
@@ -93,13 +96,22 @@ NextCommands next_commands(const CLI::App& command, const Arguments& arguments,
           .victims = shell_line(words) + " --victims" + redirection};
 }
 
-void run(const CLI::App& command, const Arguments& arguments) {
+void run(const CLI::App& command, Arguments& arguments) {
   JobList list = read_jobs(arguments);
-  queue::Monitors monitors = watch_gpus(arguments.devices);
   queue::RunFolders folders(
       arguments.logs.empty() ? fs::path(arguments.db).replace_filename("cowatt-logs")
                              : fs::path(arguments.logs),
       list.piped ? "piped" : fs::path(arguments.file).stem().string(), list.identity);
+  arguments.start.await(
+      [&] {
+        std::vector<queue::Entry> entries = list.entries;
+        queue::Options later = arguments.options;
+        later.foreign = queue::Foreign::wait;  // Another program may be gone by then.
+        return queue::preview_queue(entries, watch_gpus(arguments.devices), folders, arguments.db,
+                                    later, {});
+      },
+      arguments.dry_run);
+  queue::Monitors monitors = watch_gpus(arguments.devices);
 
   queue::Account account;
   {
@@ -117,7 +129,8 @@ void run(const CLI::App& command, const Arguments& arguments) {
   }
   const auto input = list.piped ? std::optional(account.folder / "jobs.txt") : std::nullopt;
   const NextCommands next = next_commands(command, arguments, input);
-  std::cout << (arguments.json ? queue_json : queue_text)(list.entries, account, next);
+  std::cout << arguments.start.add_start(
+      (arguments.json ? queue_json : queue_text)(list.entries, account, next), arguments.json);
   if (arguments.dry_run) {
     return;
   }
@@ -135,20 +148,6 @@ void run(const CLI::App& command, const Arguments& arguments) {
                 count_of(static_cast<std::size_t>(failed), "job") + " did not succeed",
                 "see the logs in " + display_name(account.folder));
   }
-}
-
-/// Adds an option whose text `take` reads, with the option's name in front of its errors.
-template <typename Take>
-void add_parsed(CLI::App& command, const std::string& name, const char* type, const char* help,
-                Take take) {
-  const auto placed = [name, take](const std::string& text) {
-    try {
-      take(text);
-    } catch (const Error& error) {
-      throw error.at(name);
-    }
-  };
-  command.add_option_function<std::string>(name, placed, help)->type_name(type);
 }
 
 void add_job_options(CLI::App& command, queue::Job& job) {
@@ -215,6 +214,7 @@ void add_run(CLI::App& app) {
       ->type_name("GPU");
   add_queue_options(command, arguments->options);
   add_job_options(command, arguments->defaults);
+  arguments->start.add_to(command);
   command.add_flag("-n,--dry-run", arguments->dry_run, "Say what would start, and run nothing");
   command.add_option("--db", arguments->db, "The store of what jobs need. Default: cowatt.db")
       ->type_name("FILE");

@@ -73,4 +73,10 @@ std::string start_json(const StartReport& report) {
   return json_text(json);
 }
 
+std::string with_start_json(const std::string& document, const StartReport& report) {
+  Json json = Json::parse(document);
+  json["grid"] = Json::parse(start_json(report));
+  return json_text(json);
+}
+
 }  // namespace cowatt

@@ -27,5 +27,7 @@ struct StartReport {
 [[nodiscard]] std::string start_text(const StartReport& report);
 /// docs/advise.md lists the fields.
 [[nodiscard]] std::string start_json(const StartReport& report);
+/// The JSON object `document`, with the same under "grid".
+[[nodiscard]] std::string with_start_json(const std::string& document, const StartReport& report);
 
 }  // namespace cowatt
