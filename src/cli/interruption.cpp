@@ -48,6 +48,10 @@ const std::atomic<bool>& catch_interruptions() {
 
 const std::atomic<Halt>& catch_halts() {
   catch_signals(raise_halt, 0);
+  // Ctrl-C also ends a `tee` that reads the output. Jobs would inherit SIG_IGN, but not a handler.
+  struct sigaction quiet = {};
+  quiet.sa_handler = [](int) {};
+  sigaction(SIGPIPE, &quiet, nullptr);
   return halt;
 }
 

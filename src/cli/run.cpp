@@ -134,7 +134,7 @@ void run(const CLI::App& command, Arguments& arguments) {
   if (arguments.dry_run) {
     return;
   }
-  if (input && list.piped) {
+  if (input && list.piped && account.resumable) {
     replace_file(*input, *list.piped);
   }
   if (account.failure) {

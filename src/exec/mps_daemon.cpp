@@ -60,7 +60,7 @@ constexpr double kPatienceS = 10;
 
 std::optional<MpsControl> site_mps() {
   const char* named = std::getenv(kMpsPipeVariable);
-  const MpsControl control(named != nullptr ? named : "/tmp/nvidia-mps");
+  MpsControl control(named != nullptr ? named : "/tmp/nvidia-mps");
   std::error_code ignored;
   if (fs::exists(control.pipe_folder() / "control", ignored) && control.ask("get_server_list")) {
     return control;

@@ -8,10 +8,13 @@ namespace cowatt::queue {
 
 void Ledger::add(const Attempt& attempt, double time_s, const std::optional<JobRecord>& seen) {
   shared_ = shared_ || attempt.around.company;
-  adopted_ = adopted_ || attempt.keeper->adopted();
+  const State state = attempt.entry->result.state;
+  incomparable_ = incomparable_ || attempt.keeper->adopted() || state == State::victim;
   const JobRecord* solo = attempt.needs.solo_is_own ? attempt.needs.solo.get() : nullptr;
   solo = seen && seen->alone ? &*seen : solo;
-  const bool known = solo != nullptr && attempt.entry->result.state == State::done;
+  // Company makes no job faster, so a clearly longer solo run did other work.
+  constexpr double kNoise = 1.2;
+  const bool known = solo != nullptr && state == State::done && solo->time_s < kNoise * time_s;
   referenced_ = referenced_ && known;
   if (known) {
     solo_s_ += solo->time_s;
@@ -25,7 +28,7 @@ void Ledger::close(Floor& floor, Account& account) const {
   double energy_j = 0;
   double idle_w = 0;
   bool metered = true;
-  bool comparable = shared_ && !adopted_;
+  bool comparable = shared_ && !incomparable_;
   for (CardUse& card : floor.cards()) {
     if (card.first) {
       const CardInfo& info = card.gauge.monitor().info();

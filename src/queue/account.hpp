@@ -48,6 +48,8 @@ struct Account {
   std::optional<Baseline> baseline;
 
   std::filesystem::path folder;
+  /// Whether the journal is still there.
+  bool resumable = true;
   std::optional<MigLayout> better_layout;
   /// Why the queue stopped early.
   std::optional<Error> failure;
@@ -65,7 +67,8 @@ class Ledger {
 
  private:
   bool shared_ = false;
-  bool adopted_ = false;
+  /// Some work was done before this run, or was lost to sharing.
+  bool incomparable_ = false;
   /// Whether every attempt succeeded and has a solo run, and the sums of those.
   bool referenced_ = true;
   double solo_s_ = 0;

@@ -36,7 +36,9 @@ double coming_load(const Room& room) {
   double load = room.load;
   for (const Resident& resident : room.residents) {
     if (!resident.working) {
-      load += resident.needs.solo ? gpu_demand(*resident.needs.solo, room.mechanism) : usual;
+      const Needs& needs = resident.needs;
+      const double demand = needs.solo ? gpu_demand(*needs.solo, room.mechanism) : 0;
+      load += needs.solo_is_own ? demand : std::max(demand, usual);
     }
   }
   return load;
@@ -91,16 +93,22 @@ Admission admit(const Room& room, const Resident& newcomer) {
     group.push_back(&resident);
   }
   group.push_back(&newcomer);
-  if (std::ranges::all_of(group, [](const Resident* one) { return one->needs.solo != nullptr; })) {
+  const auto all = [&](auto test) { return std::ranges::all_of(group, test); };
+  if (all([](const Resident* one) { return one->needs.solo_is_own; })) {
     return by_prediction(room, group);
   }
-  if (std::ranges::any_of(
-          group, [](const Resident* one) { return one->entry->job.max_slowdown.has_value(); })) {
+  // A relative's solo run is too weak a basis for a promise, or to overrule the live load.
+  if (!all([](const Resident* one) { return !one->entry->job.max_slowdown; })) {
     return {.obstacle = "a slowdown limit"};
   }
   const bool light =
-      newcomer.needs.solo && gpu_demand(*newcomer.needs.solo, room.mechanism) < kLightDemand;
-  return {.obstacle = light || coming_load(room) < kFullLoad ? "" : "a GPU that is not full"};
+      newcomer.needs.solo_is_own && gpu_demand(*newcomer.needs.solo, room.mechanism) < kLightDemand;
+  if (!light && coming_load(room) >= kFullLoad) {
+    return {.obstacle = "a GPU that is not full"};
+  }
+  return all([](const Resident* one) { return one->needs.solo != nullptr; })
+             ? by_prediction(room, group)
+             : Admission{};
 }
 
 }  // namespace cowatt::queue

@@ -35,7 +35,9 @@ struct Attempt {
   bool on_gpu = false;
   double held_bytes = 0;
   double peak_bytes = 0;
-  /// The driver did not tell it from its neighbours, so these are its even part.
+  /// The driver does not say which processes are its own. With neighbours, it is then given an
+  /// even part of the memory.
+  bool unidentified = false;
   bool memory_guessed = false;
   std::optional<double> first_held_s;
   double last_grown_s = 0;

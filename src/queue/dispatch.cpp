@@ -62,7 +62,7 @@ Offer offer(const Scene& scene, std::size_t index, const Entry& entry, const Opt
              (entry.alone && room.total_bytes < kSameSize * most_bytes) ||
              (entry.job.gpus > 1 && place.mig)) {
     obstacle = "a larger device";
-  } else if (guessed && !room.residents.empty() && left != scene.unproven.end() &&
+  } else if (own.unproven && !room.residents.empty() && left != scene.unproven.end() &&
              left->second <= 0) {
     obstacle = "a job like it to show its memory";
   } else if (obstacle = host_obstacle(scene, place, own); obstacle.empty()) {
@@ -122,7 +122,7 @@ void occupy(Scene& scene, const Choice& choice) {
   if (scene.free_host_bytes) {
     *scene.free_host_bytes -= needs.host_bytes;
   }
-  if (needs.basis == Basis::guess) {
+  if (needs.unproven) {
     --scene.unproven.try_emplace(choice.resident.entry->family, 1).first->second;
   }
 }

@@ -102,7 +102,7 @@ Scene Floor::scene(double now_s) const {
     if (!attempt.settled(now_s)) {
       coming_bytes += std::max(0.0, attempt.needs.host_bytes - attempt.host.resident_bytes);
     }
-    if (attempt.needs.basis == Basis::guess) {
+    if (attempt.needs.unproven) {
       // The oldest of a family comes first.
       --scene.unproven.try_emplace(attempt.entry->family, attempt.family_allowance()).first->second;
     }
@@ -111,6 +111,19 @@ Scene Floor::scene(double now_s) const {
     scene.free_host_bytes = *free_host_bytes_ - coming_bytes;
   }
   return scene;
+}
+
+Neighbours Floor::neighbours() {
+  Neighbours neighbours{.none_to_spare = std::ranges::none_of(
+                            stations_, [](Station& station) { return station.mps().site(); })};
+  for (const Attempt& attempt : attempts_) {
+    if (attempt.keeper->stopped()) {
+      neighbours.doomed.insert(attempt.pids.begin(), attempt.pids.end());
+    } else {
+      neighbours.none_to_spare = false;
+    }
+  }
+  return neighbours;
 }
 
 void Floor::start(Entry& entry, const Choice& choice, Journal& journal) {

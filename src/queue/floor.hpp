@@ -29,6 +29,8 @@ class Floor {
   void look(double now_s);
   [[nodiscard]] Scene scene(double now_s) const;
 
+  [[nodiscard]] Neighbours neighbours();
+
   /// Throws if the job could not be started.
   void start(Entry& entry, const Choice& choice, Journal& journal);
   void adopt(Entry& entry, const Record& record, Journal& journal, double now_s);

@@ -23,6 +23,12 @@ void check(const Job& job) {
     throw Error(Fault::input, job.place + ": the command is longer than 128 KiB",
                 "move it into a script");
   }
+  if (const auto words = shell_words(job.command);
+      !words.empty() && words.back().is_operator && trim(words.back().text) == "&") {
+    throw Error(Fault::input,
+                job.place + ": the command ends in '&', so it would seem done at once",
+                "remove the '&': cowatt decides which jobs run side by side");
+  }
   if (job.text().find(std::string(kMpsShareVariable) + '=') != std::string::npos) {
     throw Error(Fault::input,
                 fmt::format("{}: the job sets {}, under which cuBLAS can return wrong results",

@@ -34,11 +34,16 @@ std::optional<int> small_number(const std::string& text) {
 
 Journal::Journal(std::filesystem::path folder) : folder_(std::move(folder)) { refresh(); }
 
+bool Journal::exists() const {
+  std::error_code ignored;
+  return std::filesystem::exists(folder_ / kFile, ignored);
+}
+
 void Journal::refresh() {
   const bool first_reading = read_bytes_ < 0;
   read_bytes_ = std::max<std::streamoff>(read_bytes_, 0);
   std::ifstream file(folder_ / kFile);
-  if (std::error_code ignored; !file && std::filesystem::exists(folder_ / kFile, ignored)) {
+  if (!file && exists()) {
     throw Error(Fault::machine, fmt::format("cannot read {}", display_name(folder_ / kFile)),
                 "check its permissions");
   }
@@ -75,6 +80,8 @@ void Journal::take(const std::string& line, bool first_reading) {
     record.pid = small_number(words[2]).value_or(0);
   } else if (event == "stop") {
     record.stopped = state_named(words[2]);
+  } else if (event == "release") {
+    record.released = true;
   } else if (event == "exit") {
     record.exit_code = small_number(words[2]);
   } else if (event == "end" && parse_number(words[4])) {
@@ -121,6 +128,8 @@ void Journal::start(const Record& record) {
 void Journal::stop(const std::string& log, State state) {
   append(fmt::format("stop\t{}\t{}", log, to_string(state)));
 }
+
+void Journal::release(const std::string& log) { append("release\t" + log); }
 
 void Journal::end(const std::string& log, const Result& result) {
   append(fmt::format("end\t{}\t{}\t{}\t{:.3f}", log, to_string(result.state),

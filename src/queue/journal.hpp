@@ -25,6 +25,8 @@ struct Record {
   int pid = 0;
   /// The state that cowatt began to end it with.
   std::optional<State> stopped;
+  /// Since then it has become safe to kill.
+  bool released = false;
   std::optional<int> exit_code;
   /// As cowatt judged it.
   std::optional<State> state;
@@ -42,6 +44,7 @@ class Journal {
   explicit Journal(std::filesystem::path folder);
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
+  [[nodiscard]] bool exists() const;
   /// In the order of their starts. Those that this object wrote are not among them.
   [[nodiscard]] const std::vector<Record>& records() const { return records_; }
   /// Reads what keepers have added to these records.
@@ -57,6 +60,7 @@ class Journal {
   /// These throw a machine error if they cannot write.
   void start(const Record& record);
   void stop(const std::string& log, State state);
+  void release(const std::string& log);
   void end(const std::string& log, const Result& result);
   /// Makes all that was written outlast a power cut.
   void sync();

@@ -13,9 +13,10 @@ namespace cowatt::queue {
 namespace {
 
 constexpr int kLifeline = 8;
-/// Its arguments are the shell, the command and the log's name.
+/// Its arguments are the shell, the command and the log's name. Without the subshell, dash would
+/// move its own descriptors while the job runs.
 constexpr const char* kKeeper = R"sh(printf 'pid\t%s\t%s\n' "$3" $$ >&9
-"$1" -c -- "$2" 8>&- 9>&-
+(exec "$1" -c -- "$2" 8>&- 9>&-)
 code=$?
 printf 'exit\t%s\t%s\n' "$3" $code >&9
 exit $code)sh";
@@ -58,14 +59,13 @@ Keeper::Keeper(Journal& journal, const Record& record)
       record_(&record),
       pid_(journal.keeper_lives(record) ? record.pid : 0),
       stopped_(record.stopped) {
-  // If it was being ended, MPS has been asked to let go, and must not be asked twice.
-  if (!record.pipe_folder.empty() && !stopped_) {
+  if (!record.pipe_folder.empty() && !record.released) {
     control_.emplace(record.pipe_folder);
   }
 }
 
 void Keeper::stop(State state) {
-  if (!stopped_ && pid_ > 0) {
+  if (!stopped_ && pid_ > 0 && !keeper_gone()) {
     stopped_ = state;
     journal_.stop(log_, state);
   }
@@ -85,17 +85,23 @@ bool Keeper::keeper_gone() {
   return exit_ || !held;
 }
 
-bool Keeper::may_kill() {
-  if (!control_ || release_clients(*control_, doomed_)) {
+bool Keeper::may_kill(const Neighbours& neighbours) {
+  // The earlier cowatt may have asked already, and MPS must not be asked twice.
+  const bool may_ask = record_ == nullptr || !record_->stopped;
+  if (!control_ || (may_ask && release_clients(*control_, doomed_))) {
     return true;
   }
   const auto state = control_->state();
-  return state && std::ranges::all_of(state->clients, [&](const auto& client) {
-           return doomed_.contains(client.first);
-         });
+  forced_ = state ? std::ranges::all_of(state->clients,
+                                        [&](const auto& client) {
+                                          return doomed_.contains(client.first) ||
+                                                 neighbours.doomed.contains(client.first);
+                                        })
+                  : neighbours.none_to_spare;
+  return forced_;
 }
 
-bool Keeper::press(double now_s) {
+bool Keeper::press(double now_s, const Neighbours& neighbours) {
   const Census census;
   doomed_.merge(census.family(pid_));
   std::erase_if(doomed_, [&](int pid) { return !census.has(pid); });
@@ -105,9 +111,12 @@ bool Keeper::press(double now_s) {
   if (signals_sent_ == 2) {
     return true;  // What SIGKILL does not end is held by the kernel.
   }
-  stuck_ = !may_kill();
+  stuck_ = !may_kill(neighbours);
   next_signal_s_ = now_s + (stuck_ ? 1 : kGraceS);
   if (!stuck_) {
+    if (control_ && signals_sent_ == 0) {
+      journal_.release(log_);
+    }
     for (const int pid : doomed_) {
       // The keeper is left to write the exit code.
       if (signals_sent_ > 0 || pid != pid_) {
@@ -119,7 +128,7 @@ bool Keeper::press(double now_s) {
   return false;
 }
 
-bool Keeper::over(double now_s) {
+bool Keeper::over(double now_s, const Neighbours& neighbours) {
   if (process_ && !stopped_ && (!keeper_gone() || exit_->signal == 0)) {
     return exit_.has_value();
   }
@@ -129,7 +138,7 @@ bool Keeper::over(double now_s) {
   next_check_s_ = now_s + kCheckS;
   // A job whose keeper was killed is ended too, or it could run twice at once.
   const bool ending = pid_ > 0 && (stopped_ || process_);
-  const bool cleared = !ending || press(now_s);
+  const bool cleared = !ending || press(now_s, neighbours);
   return keeper_gone() && cleared;
 }
 

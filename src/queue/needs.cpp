@@ -45,6 +45,7 @@ void Profiles::learn(const JobRecord& record) {
 
 void Profiles::glimpse(const std::string& family, double memory_bytes) {
   Known& known = families_[family];
+  known.glimpsed = true;
   known.memory_bytes = std::max(known.memory_bytes.value_or(0), memory_bytes);
   if (memory_bytes > 0) {
     double& peak = glimpses_[family];
@@ -71,7 +72,8 @@ Needs Profiles::needs(const Entry& entry, double device_bytes) const {
       needs.solo_is_own = basis == Basis::seen;
     }
   };
-  if (const auto family = families_.find(entry.family); family != families_.end()) {
+  const auto family = families_.find(entry.family);
+  if (family != families_.end()) {
     adopt(family->second, Basis::family, kFamilyMargin);
   }
   // A key begins with the fingerprint.
@@ -85,6 +87,8 @@ Needs Profiles::needs(const Entry& entry, double device_bytes) const {
   } else {
     needs.memory_bytes = std::min(needs.memory_bytes, device_bytes);
   }
+  needs.unproven =
+      needs.basis < Basis::seen && (family == families_.end() || !family->second.glimpsed);
   return needs;
 }
 

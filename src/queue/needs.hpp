@@ -19,6 +19,8 @@ enum class Basis { guess, family, seen, declared };
 struct Needs {
   double memory_bytes = 0;
   Basis basis = Basis::guess;
+  /// The memory is not its own figure, and no job of its family has shown one in this queue.
+  bool unproven = false;
   double cores = 1;
   double host_bytes = 0;
   /// A run with the GPU to itself, of this command or of another in its family.
@@ -48,6 +50,7 @@ class Profiles {
     std::shared_ptr<const JobRecord> solo;
     /// Whether `memory_bytes` is the peak of a whole run.
     bool whole = false;
+    bool glimpsed = false;
   };
 
   std::string folder_;

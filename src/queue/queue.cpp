@@ -157,6 +157,7 @@ Account run_queue(std::span<Entry> entries, Monitors monitors, RunFolders& folde
   journal.open();
   Account account = blank_account(floor, journal);
   Supervisor(floor, journal, store, options, listener, halt).run(std::move(waiting), account);
+  account.resumable = journal.exists();
   advise(floor, entries, account);
   return account;
 }

@@ -78,14 +78,14 @@ void Station::attribute(const Census& census, double now_s) {
     if (owner != residents_.end()) {
       held[*owner] += process.memory_bytes.value_or(0);
       blind = blind || !process.memory_bytes;
-    } else if (departed_s_.contains(process.pid)) {
+      same_pids_ = true;
+    } else if (departed_s_.contains(process.pid) || census.name(process.pid) == "nvidia-cuda-mps") {
       continue;
-    } else if (same_pids_ ? census.name(process.pid) != "nvidia-cuda-mps"
-                          : foreign_.contains(process.pid) || !card_.first) {
+    } else if (same_pids_ || foreign_.contains(process.pid) || !card_.first) {
       // In a container, only what was there before the first job is surely someone else's.
       strangers.insert(process.pid);
     } else {
-      blind = blind || !same_pids_;
+      blind = true;
     }
   }
   foreign_ = strangers;
@@ -97,13 +97,29 @@ void Station::attribute(const Census& census, double now_s) {
   if (residents_.empty() || !looked_s_) {
     vacant_bytes_ = free_bytes_;
   }
-  const double taken_bytes = vacant_bytes_ - free_bytes_;
+  if (blind) {
+    divide_evenly(now_s);
+  } else {
+    for (const auto& [one, bytes] : held) {
+      one->see_memory(bytes, now_s);
+    }
+  }
+}
+
+void Station::divide_evenly(double now_s) {
+  std::vector<Attempt*> users;
   for (Attempt* one : residents_) {
-    if (blind && taken_bytes > 0) {
-      one->memory_guessed = one->memory_guessed || residents_.size() > 1;
-      one->see_memory(taken_bytes / static_cast<double>(residents_.size()), now_s);
-    } else if (held.contains(one)) {
-      one->see_memory(held[one], now_s);
+    one->unidentified = true;
+    // MPS knows its clients by this process's numbers.
+    if (!one->around.under_mps || one->attached) {
+      users.push_back(one);
+    }
+  }
+  const double taken_bytes = vacant_bytes_ - free_bytes_;
+  for (Attempt* one : users) {
+    if (taken_bytes > 0) {
+      one->memory_guessed = one->memory_guessed || users.size() > 1;
+      one->see_memory(taken_bytes / static_cast<double>(users.size()), now_s);
     }
   }
 }
@@ -166,7 +182,7 @@ Place Station::place(double now_s) const {
   for (const Attempt* one : residents_) {
     Needs needs = card_.profiles->needs(*one->entry, device().memory_bytes);
     // A job may well return to its peak.
-    if (needs.basis != Basis::declared) {
+    if (needs.basis != Basis::declared && !one->memory_guessed) {
       needs.memory_bytes = std::max(needs.memory_bytes, one->peak_bytes);
     }
     place.room.residents.push_back(

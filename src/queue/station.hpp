@@ -51,6 +51,7 @@ class Station {
   [[nodiscard]] std::string_view closed() const;
   /// Gives each listed process's memory to its job, and finds those of other people.
   void attribute(const Census& census, double now_s);
+  void divide_evenly(double now_s);
 
   CardUse& card_;
   std::size_t device_;

@@ -57,6 +57,8 @@ void StationMps::close() {
   if (!site_) {
     daemon_.reset();
     faulted_since_s_.reset();
+    distrusted_ = false;
+    silences_ = 0;
   }
 }
 
@@ -102,7 +104,13 @@ void StationMps::watch(std::span<Attempt* const> residents, double now_s, bool a
   const auto unproven = [](const Attempt* one) {
     return one->around.under_mps && one->on_gpu && !one->attached && one->checks_unattached < 3;
   };
-  const bool eager = recovering() || silences_ > 0 || std::ranges::any_of(residents, unproven);
+  if (distrusted_ && residents.empty()) {
+    close();
+  }
+  const bool eager =
+      recovering() || silences_ > 0 || std::ranges::any_of(residents, [&](const Attempt* one) {
+        return unproven(one) || (one->unidentified && !one->attached);
+      });
   if (!daemon_ || (!at_once && now_s < watched_s_ + (eager ? kUnprovenCheckS : kRoutineCheckS))) {
     return;
   }

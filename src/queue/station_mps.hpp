@@ -22,7 +22,10 @@ class StationMps {
 
   [[nodiscard]] bool enabled() const { return enabled_; }
   /// Jobs have to wait until those that a fault reached are gone.
-  [[nodiscard]] bool recovering() const { return faulted_since_s_.has_value(); }
+  [[nodiscard]] bool recovering() const { return faulted_since_s_ || distrusted_; }
+  [[nodiscard]] bool site() const { return site_; }
+  /// A client was killed that MPS had not let go, so a private daemon is to be replaced.
+  void distrust() { distrusted_ = daemon_ && !site_; }
 
   /// Tests the shares that jobs ask for, and any that the site imposes. Call it before jobs start.
   /// With no store, it runs nothing on the GPU and no share passes.
@@ -50,6 +53,7 @@ class StationMps {
   Say warn_;
   bool enabled_;
   bool site_ = false;
+  bool distrusted_ = false;
   std::optional<MpsDaemon> daemon_;
   std::set<int> safe_shares_;
   double watched_s_ = 0;

@@ -104,12 +104,13 @@ void Supervisor::obey() {
 }
 
 bool Supervisor::reap() {
-  const auto ended = floor_.attempts().remove_if([this](Attempt& attempt) {
+  const Neighbours neighbours = floor_.neighbours();
+  const auto ended = floor_.attempts().remove_if([&](Attempt& attempt) {
     const bool was_stuck = attempt.keeper->stuck();
     // One on another host cannot be ended, and is left to a later run.
     const bool left = obeyed_ == Halt::abort && attempt.keeper->pid() == 0;
     bool over = false;
-    guarded([&] { over = attempt.keeper->over(now_s_); });
+    guarded([&] { over = attempt.keeper->over(now_s_, neighbours); });
     if (attempt.keeper->stuck() && !was_stuck) {
       listener_.warning(fmt::format(
           "MPS does not let go of '{}', which is killed once the GPU's other jobs have ended",
@@ -140,8 +141,11 @@ void Supervisor::finish(Attempt& attempt) {
   if (const auto& exit = attempt.keeper->exit()) {
     result.exit_code = exit->code;
   }
-  if (result.exit_code != 0) {
+  if (result.exit_code != 0 || attempt.keeper->forced()) {
     for (Station* station : stations) {
+      if (attempt.keeper->forced()) {
+        station->mps().distrust();
+      }
       guarded([&] { station->mps().watch(station->residents(), now_s_, true); });
     }
   }

@@ -140,6 +140,9 @@ std::string queue_text(std::span<const Entry> entries, const Account& account,
   }
   std::string text = job_table(entries) + tally(entries) + energy_lines(account) +
                      fmt::format("The logs are in {}\n", display_name(account.folder));
+  if (!account.resumable) {
+    return text + "The journal there has been removed, so this run cannot be resumed.\n";
+  }
   if (count(entries, State::victim) > 0) {
     text += fmt::format("\nThis runs only the victims again, each alone:\n  {}\n",
                         printable(next.victims));

@@ -76,6 +76,13 @@ TEST_F(RunUnderMps, KillsAClientThatIsNotLetGoOnlyOnceItIsTheLast) {
   EXPECT_THAT(events(), ElementsAre("neighbour", "killed"));
 }
 
+TEST_F(RunUnderMps, EndsClientsThatWouldOtherwiseWaitForEachOther) {
+  jobs(
+      "attach; touch $CUDA_MPS_PIPE_DIRECTORY/deaf; await never; log a\n"
+      "cd .; attach; await never; log b");
+  EXPECT_THAT(each(account("--mechanism mps --timeout 1", 1), "exit_code"), ElementsAre(124, 124));
+}
+
 constexpr const char* kFault =
     "attach; touch a; await b; [ $COWATT_ATTEMPT = 1 ] || exit 1; "
     "touch $CUDA_MPS_PIPE_DIRECTORY/fault fault; exit 1\n"

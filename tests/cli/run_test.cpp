@@ -66,6 +66,7 @@ TEST_F(RunCommand, RetriesAVictimAlone) {
   const json result = account("--retries 1");
   EXPECT_THAT(each(result, "attempts"), ElementsAre(1, 2));
   EXPECT_EQ(events().back(), "second");
+  EXPECT_TRUE(result["baseline"].is_null());
   EXPECT_TRUE(result["jobs"][1]["mechanism"].is_null());
 }
 
@@ -108,7 +109,8 @@ TEST_F(RunCommand, EndsItsJobsOnSigterm) {
 
 TEST_F(RunCommand, AfterKillNeitherRepeatsNorDoublesAJob) {
   jobs(
-      "log early\nlog long; await last; exit 7\nlog unseen; await go; log unseen-over\n"
+      "log early\nload sm=5 memory=1GiB; log long; await last; exit 7\nlog unseen; await go; log "
+      "unseen-over\n"
       "log last; touch last");
   {
     test::Program first(folder_, words("-j 2"), environment_);
@@ -121,6 +123,28 @@ TEST_F(RunCommand, AfterKillNeitherRepeatsNorDoublesAJob) {
   EXPECT_THAT(run().err, HasSubstr("give --resume"));
   EXPECT_THAT(each(account("--resume", 1), "exit_code"), ElementsAre(0, 7, 0, 0));
   EXPECT_THAT(events(), UnorderedElementsAre("early", "long", "unseen", "unseen-over", "last"));
+}
+
+TEST_F(RunCommand, HoldsAJobThatItTookOverToItsTimeout) {
+  jobs("load sm=5 memory=1GiB; log a; await never");
+  {
+    const test::Program first(folder_, words(""), environment_);
+    await("events", "a");
+  }
+  EXPECT_THAT(each(account("--resume --timeout 1", 1), "status"), ElementsAre("timeout"));
+}
+
+TEST_F(RunCommand, DoesNotTimeOutAJobThatEndedWhileItWasStopped) {
+  jobs("log a; await go");
+  test::Program first(folder_, words("--timeout 3 --retries 1"), environment_);
+  await("events", "a");
+  first.signal(SIGSTOP);
+  folder_.write("go", "");
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  first.signal(SIGCONT);
+  first.signal(SIGPIPE);
+  EXPECT_EQ(first.wait().status, 0);
+  EXPECT_THAT(events(), ElementsAre("a"));
 }
 
 TEST_F(RunCommand, TwoQueuesShareOneStore) {

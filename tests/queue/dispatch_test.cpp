@@ -97,6 +97,18 @@ TEST_F(Dispatch, TrustsACommandsOwnPeakOverItsFamilysAndOnlyFromItsFolder) {
   EXPECT_EQ(needs_in(scene_, add({.command = "u"})).basis, Basis::guess);
 }
 
+TEST_F(Dispatch, RechecksARememberedFamilyAndPromisesNothingOnARelativesRun) {
+  remember("t 1", 1, 3);
+  add({.command = "t 2"});
+  Entry& second = add({.command = "t 3"});
+  EXPECT_THAT(start(), ElementsAre("t 2@0"));
+  profiles_.glimpse("t #", kGib);
+  second.job.max_slowdown = 1.1;
+  EXPECT_THAT(start(), ElementsAre());
+  second.job.max_slowdown.reset();
+  EXPECT_THAT(start(), ElementsAre("t 3@0"));
+}
+
 TEST_F(Dispatch, StopsAtAFullGpuExceptForAJobKnownToBeLight) {
   add({.command = "first"});
   start();

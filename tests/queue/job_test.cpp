@@ -37,6 +37,7 @@ TEST(JobLines, RefuseWhatCannotRunOrCouldCorruptResults) {
   };
   EXPECT_THAT(error("a\nCUDA_MPS_ACTIVE_THREAD_PERCENTAGE=30 b"),
               AllOf(HasSubstr("jobs.txt:2"), HasSubstr("wrong results")));
+  EXPECT_THAT(error("a 2>&1 & # go"), HasSubstr("remove the '&'"));
   EXPECT_THAT(error("[[job]]\ncommand = 'a'"), HasSubstr("ends in .toml"));
   EXPECT_THAT(error(std::string(200'000, 'x')), HasSubstr("128 KiB"));
 }
