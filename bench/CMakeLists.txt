@@ -17,3 +17,6 @@ target_link_libraries(planning_bench PRIVATE cowatt_plan cowatt_store nlohmann_j
 
 add_executable(placement_bench placement.cpp)
 target_link_libraries(placement_bench PRIVATE cowatt_placement cowatt_store)
+
+add_executable(tune_bench tune.cpp)
+target_link_libraries(tune_bench PRIVATE cowatt_tune)

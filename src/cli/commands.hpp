@@ -20,5 +20,7 @@ void add_import(CLI::App& app);
 /// Keeps what follows "measure ... --" for itself, since the parser would rewrite a word such as
 /// [1,2]. Returns how many of the arguments are left to parse.
 [[nodiscard]] int add_measure(CLI::App& app, int argc, char** argv);
+/// Likewise for "tune ... --".
+[[nodiscard]] int add_tune(CLI::App& app, int argc, char** argv);
 
 }  // namespace cowatt::cli

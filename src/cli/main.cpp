@@ -21,6 +21,7 @@ void run(int argc, char** argv) {
                                                 COWATT_HAVE_CUDA ? "" : " (built without CUDA)"));
   app.require_subcommand(0, 1);
   argc = cowatt::cli::add_measure(app, argc, argv);
+  argc = cowatt::cli::add_tune(app, argc, argv);
   for (const auto add :
        {cowatt::cli::add_study, cowatt::cli::add_run, cowatt::cli::add_plan, cowatt::cli::add_place,
         cowatt::cli::add_predict, cowatt::cli::add_advise, cowatt::cli::add_report,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <ostream>
 #include <unordered_map>
@@ -84,6 +85,10 @@ class TrialReader {
       infer_remainders(trials);
     }
     return trials;
+  }
+
+  [[nodiscard]] bool has(std::string_view column) const {
+    return table_.column(column).has_value();
   }
 
   [[nodiscard]] WantedTrials wanted() const {
@@ -200,6 +205,25 @@ std::vector<Trial> read_trial_table(const std::filesystem::path& file) {
 
 std::vector<Trial> parse_trial_table(const std::string& name, std::string_view text) {
   return TrialReader(Table(name, text, trial_layout(Content::trials)), Content::trials).trials();
+}
+
+std::vector<Trial> read_sweep_table(const std::filesystem::path& file) {
+  const TrialReader reader(file, Content::trials);
+  const auto whole = [](std::optional<double> mhz) {
+    return mhz >= 1 && mhz < 1e6 ? std::optional(static_cast<int>(std::lround(*mhz)))
+                                 : std::nullopt;
+  };
+  std::vector<Trial> trials = reader.trials();
+  if (!reader.has("locked_core_mhz")) {
+    const bool memory_too = !reader.has("locked_mem_mhz");
+    for (Trial& trial : trials) {
+      trial.configuration.locked_core_mhz = whole(trial.observations.core_mhz);
+      if (memory_too) {
+        trial.configuration.locked_mem_mhz = whole(trial.observations.mem_mhz);
+      }
+    }
+  }
+  return trials;
 }
 
 WantedTrials read_wanted_trials(const std::filesystem::path& file) {

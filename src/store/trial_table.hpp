@@ -15,6 +15,10 @@ namespace cowatt {
 /// The same for text that was read already. `name` stands for the file in messages.
 [[nodiscard]] std::vector<Trial> parse_trial_table(const std::string& name, std::string_view text);
 
+/// The same for `tune`: where the table has no column for a locked clock, the achieved one is taken
+/// for it.
+[[nodiscard]] std::vector<Trial> read_sweep_table(const std::filesystem::path& file);
+
 /// The positions of a trial, and of a member in it.
 struct TrialRow {
   std::size_t trial = 0;

@@ -14,6 +14,8 @@ endfunction()
 
 if(COWATT_HAVE_NVML)
   cowatt_fake(nvml nvidia-ml fakes/machine.cpp fakes/nvml.cpp)
+  target_sources(fake_nvml PRIVATE fakes/nvml_settings.cpp)
+  target_compile_definitions(fake_nvml PRIVATE COWATT_CLOCK_CONTROL=$<BOOL:${COWATT_CLOCK_CONTROL}>)
   target_include_directories(fake_nvml SYSTEM PRIVATE "${COWATT_NVML_INCLUDE}")
 endif()
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "fakes/machine.hpp"
+#include "fakes/nvml_settings.hpp"
 
 using fake::machine;
 
@@ -196,7 +197,8 @@ nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsig
 }
 
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned* clock) {
-  return sense(device, "", [&] { *clock = type == NVML_CLOCK_MEM ? 3200 : 1980; });
+  return sense(device, "",
+               [&] { *clock = fake::clock_mhz(device->index, type == NVML_CLOCK_MEM); });
 }
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t /*sensorType*/,

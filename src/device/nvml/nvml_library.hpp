@@ -22,6 +22,11 @@ namespace cowatt::nvml {
   X(nvmlDeviceGetFieldValues)                     \
   X(nvmlDeviceGetEnforcedPowerLimit)              \
   X(nvmlDeviceGetPowerManagementDefaultLimit)     \
+  X(nvmlDeviceGetPowerManagementLimit)            \
+  X(nvmlDeviceGetPowerManagementLimitConstraints) \
+  X(nvmlDeviceGetSupportedMemoryClocks)           \
+  X(nvmlDeviceGetSupportedGraphicsClocks)         \
+  X(nvmlDeviceGetArchitecture)                    \
   X(nvmlDeviceGetClockInfo)                       \
   X(nvmlDeviceGetCurrentClocksEventReasons)       \
   X(nvmlDeviceGetComputeRunningProcesses)         \

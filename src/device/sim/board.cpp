@@ -28,6 +28,11 @@ void Board::remove(const Job& job) {
   }
 }
 
+void Board::hold(const Setting& setting) {
+  setting_ = setting;
+  rebalance();
+}
+
 void Board::rebalance() {
   for (Job* job : jobs_) {
     job->milestones.push_back({now_s_, job->done});
@@ -35,7 +40,7 @@ void Board::rebalance() {
   std::erase_if(jobs_, [](const Job* job) { return !job->running(); });
   std::vector<Tenant> tenants(jobs_.size());
   std::ranges::transform(jobs_, tenants.begin(), &Job::tenant);
-  state_ = steady_state(tenants);
+  state_ = steady_state(tenants, setting_);
   state_.power_w *= draw_luck();
   for (std::size_t i = 0; i < jobs_.size(); ++i) {
     jobs_[i]->rate_per_s = state_.rates_per_s[i] * jobs_[i]->luck;
@@ -92,10 +97,10 @@ std::optional<double> Board::power_w() {
 
 Observations Board::observe() {
   Observations seen{.core_mhz = state_.core_mhz,
-                    .mem_mhz = kMemoryMhz,
+                    .mem_mhz = setting_.mem_mhz ? *setting_.mem_mhz : kMemoryMhz,
                     .temperature_c = 30 + state_.power_w / 20,
                     .memory_power_w = state_.memory_power_w};
-  if (state_.core_mhz < kTopCoreMhz) {
+  if (state_.capped) {
     seen.throttle.emplace_back("power_cap");
   }
   return seen;

@@ -6,6 +6,7 @@
 #include <random>
 #include <vector>
 
+#include "device/clock_control.hpp"
 #include "device/gpu.hpp"
 #include "device/sim/physics.hpp"
 
@@ -48,7 +49,7 @@ struct Job {
 };
 
 /// The card in virtual time: its clock advances the jobs and the energy that its sensors report.
-class Board final : public Clock, public Sensors {
+class Board final : public Clock, public Sensors, public ClockControl {
  public:
   explicit Board(SimOptions options) : options_(std::move(options)) {}
 
@@ -60,13 +61,17 @@ class Board final : public Clock, public Sensors {
   void start(Job& job, double iterations);
   void remove(const Job& job);
 
+  void hold(const Setting& setting) override;
+
   [[nodiscard]] double now_s() override { return now_s_; }
   void sleep_s(double seconds) override;
 
   [[nodiscard]] std::optional<double> energy_j() override;
   [[nodiscard]] std::optional<double> power_w() override;
   [[nodiscard]] double power_smoothing_s() override { return 0; }
-  [[nodiscard]] std::optional<double> power_limit_w() override { return kPowerLimitW; }
+  [[nodiscard]] std::optional<double> power_limit_w() override {
+    return setting_.power_limit_w ? *setting_.power_limit_w : kPowerLimitW;
+  }
   [[nodiscard]] std::optional<double> default_power_limit_w() override { return kPowerLimitW; }
   [[nodiscard]] Observations observe() override;
   void start_counters() override {}
@@ -80,6 +85,7 @@ class Board final : public Clock, public Sensors {
   SimOptions options_;
   std::mt19937_64 random_{1};
   std::vector<Job*> jobs_;
+  Setting setting_;
   SteadyState state_ = steady_state({});
   double now_s_ = 0;
   double energy_j_ = 1000;

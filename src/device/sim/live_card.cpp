@@ -11,6 +11,7 @@
 #include "core/temporary_folder.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "device/clock_control.hpp"
 #include "device/sim/physics.hpp"
 
 namespace cowatt::sim {
@@ -29,9 +30,20 @@ struct Load {
   double dram_pct = 0;
   double memory_bytes = 0;
   std::vector<GpuProcess> processes;
+  Setting setting;
 
+  [[nodiscard]] double core_mhz() const {
+    return setting.core_mhz ? *setting.core_mhz : kTopCoreMhz;
+  }
+  [[nodiscard]] double mem_mhz() const { return setting.mem_mhz ? *setting.mem_mhz : kMemoryMhz; }
+  [[nodiscard]] double limit_w() const {
+    return setting.power_limit_w ? *setting.power_limit_w : kPowerLimitW;
+  }
   [[nodiscard]] double power_w() const {
-    return std::min(kPowerLimitW, kIdleW + (kSmsW * sm_pct + kDramW * dram_pct) / 100);
+    const double speed = core_mhz() / kTopCoreMhz;
+    const double sms_w = kSmsW * speed * voltage_at(speed) * voltage_at(speed);
+    const double dram_w = kDramW * mem_mhz() / kMemoryMhz;
+    return std::min(limit_w(), kIdleW + (sms_w * sm_pct + dram_w * dram_pct) / 100);
   }
 };
 
@@ -58,7 +70,7 @@ void add_process(Load& load, int pid, const fs::path& file) {
   load.processes.push_back(process);
 }
 
-class LiveCard final : public Monitor, Sensors {
+class LiveCard final : public Monitor, public ClockControl, Sensors {
  public:
   explicit LiveCard(int index) {
     const char* given = index == 0 ? std::getenv(kFolderVariable) : nullptr;
@@ -94,17 +106,22 @@ class LiveCard final : public Monitor, Sensors {
     return {{kFolderVariable, folder_.string()}};
   }
 
+  void hold(const Setting& setting) override {
+    load();
+    load_.setting = setting;
+  }
+
   std::optional<double> energy_j() override {
     load();
     return counter_j_;
   }
   std::optional<double> power_w() override { return load().power_w(); }
   double power_smoothing_s() override { return 0; }
-  std::optional<double> power_limit_w() override { return kPowerLimitW; }
+  std::optional<double> power_limit_w() override { return load_.limit_w(); }
   std::optional<double> default_power_limit_w() override { return kPowerLimitW; }
   Observations observe() override {
-    return {.core_mhz = kTopCoreMhz,
-            .mem_mhz = kMemoryMhz,
+    return {.core_mhz = load_.core_mhz(),
+            .mem_mhz = load_.mem_mhz(),
             .temperature_c = 30 + load().power_w() / 20};
   }
   void start_counters() override {
@@ -137,7 +154,7 @@ class LiveCard final : public Monitor, Sensors {
     settled_s_ = now_s;
     if (now_s >= next_look_s_) {
       next_look_s_ = now_s + kLookS;
-      load_ = {};
+      load_ = {.setting = load_.setting};
       std::error_code failure;
       for (fs::directory_iterator at(folder_, failure), end; !failure && at != end;
            at.increment(failure)) {

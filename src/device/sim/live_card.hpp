@@ -13,7 +13,8 @@ namespace cowatt::sim {
 inline constexpr const char* kFolderVariable = "COWATT_SIM_GPU";
 
 /// A simulated card in real time, for processes that really run. Card 0 uses the folder in
-/// `kFolderVariable` if that is set, so that several programs can see one card.
+/// `kFolderVariable` if that is set, so that several programs can see one card. It is also a
+/// `ClockControl`, whose settings change its power only.
 [[nodiscard]] std::unique_ptr<Monitor> open_live_card(int index);
 
 }  // namespace cowatt::sim

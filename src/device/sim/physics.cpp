@@ -24,19 +24,21 @@ constexpr double kLaunchS = 2e-6;
 constexpr double kDramJoulesPerByte = 60e-12;
 constexpr double kL2JoulesPerByte = 30e-12;
 constexpr double kBusySmW = 0.7;
+constexpr double kIdleMemoryW = 30;
 
 const PipeTraits& traits(Pipe pipe) { return kPipes.at(static_cast<std::size_t>(pipe)); }
 
 /// The rate that a tenant would reach with `sms` and the memory to itself.
-double lone_rate(const Demand& demand, double sms, double speed) {
+double lone_rate(const Demand& demand, double sms, double speed, double dram_peak) {
   const double on_chip_bytes = demand.dram_bytes + demand.l2_bytes;
   const double arithmetic_s = demand.flops / (traits(demand.pipe).flops_per_s * sms / kSms * speed);
   const double feeding_s = on_chip_bytes / (std::min(kSmBytesPerS * sms, kL2BytesPerS) * speed);
-  return 1 / (kLaunchS + std::max({arithmetic_s, feeding_s, demand.dram_bytes / kDramBytesPerS}));
+  return 1 / (kLaunchS + std::max({arithmetic_s, feeding_s, demand.dram_bytes / dram_peak}));
 }
 
-/// `speed` is the clock as a fraction of the top one.
-SteadyState at_speed(std::span<const Tenant> tenants, double speed) {
+/// `speed` and `memory_speed` are the clocks as fractions of the top ones.
+SteadyState at_speed(std::span<const Tenant> tenants, double speed, double memory_speed) {
+  const double dram_peak = kDramBytesPerS * memory_speed;
   const auto weight = [](const Tenant& tenant) { return std::pow(20.0, tenant.priority); };
   double weights = 0;
   for (const Tenant& tenant : tenants) {
@@ -51,13 +53,14 @@ SteadyState at_speed(std::span<const Tenant> tenants, double speed) {
     // lose a little there.
     const double overlap = tenant.sliced && tenants.size() > 1 ? 0.97 : 1.03;
     const double turn = std::min(1.0, overlap * weight(tenant) / std::max(weights, 1.0));
-    state.rates_per_s.push_back(tenant.sms > 0 ? lone_rate(tenant.demand, tenant.sms, speed)
-                                               : turn * lone_rate(tenant.demand, kSms, speed));
+    state.rates_per_s.push_back(tenant.sms > 0
+                                    ? lone_rate(tenant.demand, tenant.sms, speed, dram_peak)
+                                    : turn * lone_rate(tenant.demand, kSms, speed, dram_peak));
     busy_sms += tenant.sms;
     wanted_bytes_per_s += state.rates_per_s.back() * tenant.demand.dram_bytes;
   }
 
-  const double overload = std::max(1.0, wanted_bytes_per_s / kDramBytesPerS);
+  const double overload = std::max(1.0, wanted_bytes_per_s / dram_peak);
   double core_w = busy_sms * kBusySmW * speed;
   double dram_bytes_per_s = 0;
   state.counters = {.sm_pct = 100 * std::min(1.0, busy_sms / kSms),
@@ -69,32 +72,36 @@ SteadyState at_speed(std::span<const Tenant> tenants, double speed) {
     const PipeTraits& pipe = traits(demand.pipe);
     double& rate = state.rates_per_s[i];
     // A tenant that leans on DRAM feels an overload in full; a light user, in part.
-    const double reliance = std::min(1.0, 4 * rate * demand.dram_bytes / kDramBytesPerS);
+    const double reliance = std::min(1.0, 4 * rate * demand.dram_bytes / dram_peak);
     rate /= 1 + (overload - 1) * reliance;
     dram_bytes_per_s += rate * demand.dram_bytes;
     core_w += rate * (demand.flops * pipe.joules_per_flop +
                       (demand.dram_bytes + demand.l2_bytes) * kL2JoulesPerByte);
     *(state.counters.*pipe.counter) += 100 * rate * demand.flops / pipe.flops_per_s;
   }
-  const double voltage = 0.25 + 0.75 * speed;
-  state.counters.dram_pct = std::min(100.0, 100 * dram_bytes_per_s / kDramBytesPerS);
-  state.memory_power_w = 30 + dram_bytes_per_s * kDramJoulesPerByte;
-  state.power_w = kIdleW + dram_bytes_per_s * kDramJoulesPerByte + core_w * voltage * voltage;
+  const double voltage = voltage_at(speed);
+  state.counters.dram_pct = std::min(100.0, 100 * dram_bytes_per_s / dram_peak);
+  state.memory_power_w = kIdleMemoryW * memory_speed + dram_bytes_per_s * kDramJoulesPerByte;
+  state.power_w = kIdleW - kIdleMemoryW * (1 - memory_speed) +
+                  dram_bytes_per_s * kDramJoulesPerByte + core_w * voltage * voltage;
   return state;
 }
 
 }  // namespace
 
-SteadyState steady_state(std::span<const Tenant> tenants) {
-  SteadyState state = at_speed(tenants, 1);
+SteadyState steady_state(std::span<const Tenant> tenants, const Setting& setting) {
+  const double memory_speed = setting.mem_mhz ? *setting.mem_mhz / kMemoryMhz : 1;
+  const double limit_w = setting.power_limit_w ? *setting.power_limit_w : kPowerLimitW;
   double fits = 0.2;
-  double exceeds = 1;
-  if (state.power_w > kPowerLimitW) {
+  double exceeds = setting.core_mhz ? *setting.core_mhz / kTopCoreMhz : 1;
+  SteadyState state = at_speed(tenants, exceeds, memory_speed);
+  if (state.power_w > limit_w) {
     for (int step = 0; step < 20; ++step) {
       const double speed = (fits + exceeds) / 2;
-      (at_speed(tenants, speed).power_w > kPowerLimitW ? exceeds : fits) = speed;
+      (at_speed(tenants, speed, memory_speed).power_w > limit_w ? exceeds : fits) = speed;
     }
-    state = at_speed(tenants, fits);
+    state = at_speed(tenants, fits, memory_speed);
+    state.capped = true;
   }
   return state;
 }

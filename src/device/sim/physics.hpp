@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "core/setting.hpp"
 #include "core/trial.hpp"
 #include "device/kernel.hpp"
 
@@ -21,6 +22,9 @@ inline constexpr double kMemoryMhz = 3200;
 inline constexpr double kMemoryBytes = 141e9;
 inline constexpr double kL2Bytes = 60 << 20;
 
+/// The core's voltage at `speed`, both as fractions of those at the top clock.
+[[nodiscard]] inline double voltage_at(double speed) { return 0.25 + 0.75 * speed; }
+
 struct Tenant {
   Demand demand;
   /// 0 if it competes for all of them.
@@ -35,9 +39,12 @@ struct SteadyState {
   double power_w = kIdleW;
   double memory_power_w = 0;
   double core_mhz = kTopCoreMhz;
+  /// Whether the power limit holds the clock down.
+  bool capped = false;
   Counters counters;
 };
 
-[[nodiscard]] SteadyState steady_state(std::span<const Tenant> tenants);
+[[nodiscard]] SteadyState steady_state(std::span<const Tenant> tenants,
+                                       const Setting& setting = {});
 
 }  // namespace cowatt::sim
