@@ -110,16 +110,17 @@ HardwareAdvice advise_hardware(std::span<const MachineCost> costs,
     advice.warnings.emplace_back("a GPU's energy leaves out its host's, which favours the GPU");
   }
 
-  std::ranges::stable_sort(choices, {}, [](const HardwareChoice& choice) {
-    return std::tuple(choice.time_s, choice.energy_j);
+  std::ranges::sort(choices, {}, [](const HardwareChoice& choice) {
+    return std::tie(choice.time_s, choice.energy_j, choice.machine, choice.setting);
   });
   for (const HardwareChoice& choice : choices) {
     if (advice.front.empty() || choice.energy_j < advice.front.back().energy_j) {
       advice.front.push_back(choice);
     }
   }
-  std::ranges::stable_sort(choices, {}, [](const HardwareChoice& choice) {
-    return std::tuple(!choice.in_time, choice.in_time ? choice.energy_j : choice.time_s);
+  std::ranges::sort(choices, {}, [](const HardwareChoice& choice) {
+    return std::tuple(!choice.in_time, choice.in_time ? choice.energy_j : choice.time_s,
+                      choice.time_s, choice.energy_j, choice.machine, choice.setting);
   });
   std::set<std::string> ranked;
   for (const HardwareChoice& choice : choices) {

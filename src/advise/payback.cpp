@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <tuple>
 
 namespace cowatt {
 namespace {
@@ -43,8 +43,8 @@ std::vector<Payback> find_paybacks(const HardwareAdvice& advice, const PaybackQu
     }
     paybacks.push_back(payback);
   }
-  std::ranges::stable_sort(paybacks, {}, [](const Payback& payback) {
-    return payback.years.value_or(std::numeric_limits<double>::infinity());
+  std::ranges::sort(paybacks, {}, [](const Payback& payback) {
+    return std::tuple(!payback.years, payback.years, payback.machine);
   });
   return paybacks;
 }

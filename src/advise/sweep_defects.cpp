@@ -54,7 +54,8 @@ Curves curves_of(std::span<const Trial> trials) {
     }
   }
   for (auto& [key, points] : curves) {
-    std::ranges::stable_sort(points, {}, &Point::setting);
+    std::ranges::sort(points, {},
+                      [](const Point& point) { return std::tie(point.setting, point.trial); });
   }
   return curves;
 }

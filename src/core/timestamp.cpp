@@ -106,7 +106,8 @@ std::optional<WrittenTime> parse_time(std::string_view text, DateOrder order) {
   WrittenTime time{.wall_s = 86400.0 * static_cast<double>(
                                            std::chrono::sys_days(date).time_since_epoch().count())};
   if (*rest != '\0') {
-    if (std::string_view("Tt ,").find(*rest++) == std::string_view::npos ||
+    const char separator = *rest++;
+    if (std::string_view("Tt ,").find(separator) == std::string_view::npos ||
         !scan(rest, {" %I:%M:%S %p", " %I:%M %p", " %H:%M:%S", " %H:%M"}, fields)) {
       return std::nullopt;
     }
