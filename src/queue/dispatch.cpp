@@ -96,7 +96,7 @@ Choice choose(const Scene& scene, const std::deque<Entry*>& waiting, const Optio
     if (offers.size() < wanted) {
       continue;
     }
-    std::ranges::stable_sort(offers, {}, &Offer::rank);
+    std::ranges::sort(offers, {}, [](const Offer& one) { return std::pair(one.rank, one.place); });
     const std::optional<double> ratio = offers.front().admission.energy_ratio;
     if (best_ratio && (!ratio || *ratio >= *best_ratio)) {
       continue;

@@ -51,7 +51,7 @@ std::string free_log_name(const Entry& entry, const std::filesystem::path& folde
 
 Floor::Floor(std::vector<std::unique_ptr<Monitor>> monitors, const Store* store,
              const Options& options, const Listener& listener)
-    : options_(options), folder_(std::filesystem::current_path()), cores_(host_cores()) {
+    : folder_(std::filesystem::current_path()), cores_(host_cores()) {
   for (auto& monitor : monitors) {
     const CardInfo& info = monitor->info();
     const auto [known, added] = profiles_.try_emplace(info.name, folder_);

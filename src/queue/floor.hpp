@@ -38,7 +38,6 @@ class Floor {
   [[nodiscard]] std::vector<Station*> stations_of(const Attempt& attempt);
 
  private:
-  const Options& options_;
   std::string folder_;
   double cores_;
   std::optional<double> free_host_bytes_;
