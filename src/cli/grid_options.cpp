@@ -3,7 +3,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <iostream>
 
 #include "cli/parsed_option.hpp"
@@ -89,12 +88,12 @@ StartReport GridOptions::advise(double duration_s, const std::string& after) con
   GridFile grid = read_grid_file(file_, format_);
   double earliest_s = grid.series.periods.front().start_s;
   if (!after.empty()) {
-    earliest_s = lower(after) == "now" ? now_s() : instant_of(after);
-  } else if (now_s() >= grid.series.periods.back().end_s) {
+    earliest_s = lower(after) == "now" ? unix_time_s() : instant_of(after);
+  } else if (unix_time_s() >= grid.series.periods.back().end_s) {
     grid.warnings.emplace_back("the whole series lies in the past, so this is hindsight");
-  } else if (now_s() > earliest_s) {
+  } else if (unix_time_s() > earliest_s) {
     grid.warnings.emplace_back("starts in the past are left out; --after changes that");
-    earliest_s = now_s();
+    earliest_s = unix_time_s();
   }
   return report(std::move(grid), {.duration_s = duration_s,
                                   .earliest_s = earliest_s,
@@ -103,7 +102,7 @@ StartReport GridOptions::advise(double duration_s, const std::string& after) con
 
 StartReport GridOptions::advise_from_now(std::optional<double> duration_s) const {
   GridFile grid = read_grid_file(file_, format_);
-  const double earliest_s = now_s();
+  const double earliest_s = unix_time_s();
   const std::optional<double> deadline_s = deadline_from(earliest_s);
   if (!duration_s) {
     duration_s = deadline_s ? std::clamp(*deadline_s - earliest_s, 1.0, 3600.0) : 3600;
@@ -115,10 +114,6 @@ StartReport GridOptions::advise_from_now(std::optional<double> duration_s) const
                                   .earliest_s = earliest_s,
                                   .deadline_s = deadline_s,
                                   .may_start_at_once = true});
-}
-
-double now_s() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace cowatt::cli

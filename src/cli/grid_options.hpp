@@ -34,7 +34,4 @@ class GridOptions {
   GridFormat format_;
 };
 
-/// The present, as an instant.
-[[nodiscard]] double now_s();
-
 }  // namespace cowatt::cli

@@ -44,12 +44,12 @@ void RunStart::await(const std::function<queue::Account()>& preview, bool dry_ru
   const std::atomic<queue::Halt>& halt = catch_halts();
   report_ = grid_.advise_from_now(hours_ ? 3600 * *hours_ : known_s);
   const double start_s = report_->advice.best.start_s;
-  if (!dry_run && now_s() < start_s) {
+  if (!dry_run && unix_time_s() < start_s) {
     std::cerr << fmt::format("Waiting {}, until {}. Ctrl-C gives up.\n",
-                             duration_text(start_s - now_s()), utc_text(start_s));
+                             duration_text(start_s - unix_time_s()), utc_text(start_s));
   }
   // The calendar's time is read after each nap, since the machine may be suspended.
-  while (!dry_run && now_s() < start_s) {
+  while (!dry_run && unix_time_s() < start_s) {
     if (halt != queue::Halt::none) {
       throw Error(Fault::interrupted, "interrupted while waiting, before any job started",
                   "run it again, or without --grid to start at once");

@@ -12,6 +12,7 @@
 #include "cli/goal_options.hpp"
 #include "cli/interruption.hpp"
 #include "cli/output_file.hpp"
+#include "cli/program_words.hpp"
 #include "core/text.hpp"
 #include "core/text_file.hpp"
 #include "exec/clock_hold.hpp"
@@ -325,13 +326,7 @@ int add_tune(CLI::App& app, int argc, char** argv) {
     run(*options);
   });
 
-  const std::vector<std::string> words(argv, argv + argc);
-  const auto dashes = std::ranges::find(words, "--");
-  if (dashes == words.end() || words[1] != command.get_name()) {
-    return argc;
-  }
-  options->program.emplace(dashes + 1, words.end());
-  return static_cast<int>(dashes - words.begin());
+  return take_program(command.get_name(), argc, argv, options->program);
 }
 
 }  // namespace cowatt::cli

@@ -126,6 +126,10 @@ std::optional<WrittenTime> parse_time(std::string_view text, DateOrder order) {
   return date.ok() && time.wall_s < kYear2200S ? std::optional(time) : std::nullopt;
 }
 
+double unix_time_s() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 std::string utc_text(double instant_s) {
   const auto instant = static_cast<std::time_t>(std::llround(instant_s));
   std::tm fields{};

@@ -9,6 +9,8 @@ namespace cowatt {
 
 // An instant is a number of seconds since 1970-01-01T00:00:00Z.
 
+[[nodiscard]] double unix_time_s();
+
 /// How to read a date that ends in its year, such as 04/05/2023.
 enum class DateOrder { day_first, month_first };
 

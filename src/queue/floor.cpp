@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
 
 #include "core/text.hpp"
+#include "core/timestamp.hpp"
 #include "queue/run_folder.hpp"
 #include "sharing/timeslice.hpp"
 
@@ -16,10 +16,6 @@ namespace {
 /// Host memory that jobs are not planned into. With less free it is short, for a while.
 constexpr double kHostReserveBytes = 0.5 * 0x1p30;
 constexpr double kHostShortLingersS = 5;
-
-double unix_time_s() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 Variables own_variables(const Entry& entry) {
   Variables variables = entry.job.variables;
