@@ -23,7 +23,7 @@ Contender contender(const std::string& name, const Plan& plan, const std::vector
   for (const Phase& phase : plan.phases) {
     PhaseRun& done = run.phases.emplace_back(PhaseRun{.seconds = phase.seconds});
     for (const Estimate& rate : phase.outcome.rates_per_s) {
-      done.iterations.push_back(std::llround(rate.mean * phase.seconds));
+      done.iterations.push_back(std::round(rate.mean * phase.seconds));
     }
   }
   Contender result{.name = name, .plan = plan};
