@@ -9,6 +9,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output_file.hpp"
+#include "cli/parsed_option.hpp"
 #include "cli/program_words.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -245,12 +246,8 @@ int add_measure(CLI::App& app, int argc, char** argv) {
       ->check(CLI::Range(1, kMostRuns).description(""));
   command.add_option("-w,--warmup", options->warmup, "Runs of each to discard first. Default: 0")
       ->check(CLI::Range(0, kMostRuns).description(""));
-  command
-      .add_option("--device", options->devices,
-                  "Indices or UUIDs to confine it to, sim, or cpu. Default: every visible GPU")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("GPU");
+  add_devices(command, options->devices,
+              "Indices or UUIDs to confine it to, sim, or cpu. Default: every visible GPU");
   command.add_flag("--json", options->json, "Print JSON; the command's stdout goes to stderr");
   command.add_option("-o,--export-json", options->json_file, "Also write the JSON to a file")
       ->type_name("FILE");

@@ -5,6 +5,7 @@
 #include <CLI/App.hpp>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -39,6 +40,15 @@ CLI::Option* add_positive(CLI::App& command, const std::string& name, Target& ta
     }
     target = number;
   });
+}
+
+/// --device, for a command that takes any number of GPUs.
+inline void add_devices(CLI::App& command, std::vector<std::string>& devices,
+                        const std::string& help) {
+  command.add_option("--device", devices, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("GPU");
 }
 
 /// As `parse_duration`, for where a bare number might as well mean hours or milliseconds.

@@ -206,12 +206,8 @@ void add_run(CLI::App& app) {
       .add_option("JOBS", arguments->file,
                   "A file with one shell command a line, or a .toml file. Default: standard input")
       ->type_name("");
-  command
-      .add_option("--device", arguments->devices,
-                  "Indices or UUIDs of GPUs or MIG instances, or sim. Default: every visible GPU")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->type_name("GPU");
+  add_devices(command, arguments->devices,
+              "Indices or UUIDs of GPUs or MIG instances, or sim. Default: every visible GPU");
   add_queue_options(command, arguments->options);
   add_job_options(command, arguments->defaults);
   arguments->start.add_to(command);

@@ -8,6 +8,7 @@
 #include <iostream>
 #include <system_error>
 
+#include "core/descriptor.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -122,7 +123,7 @@ std::string read_bytes(const std::filesystem::path& file, std::size_t limit_mib)
     }
   }
   if (!in.eof()) {
-    throw Error(Fault::input, "cannot read it: " + std::generic_category().message(errno),
+    throw Error(Fault::input, "cannot read it: " + errno_text(),
                 "check the file's name and permissions");
   }
   return bytes;

@@ -2,24 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <ctime>
+#include <cmath>
 #include <random>
 
 #include "core/text.hpp"
+#include "core/timestamp.hpp"
 #include "exec/rates.hpp"
 #include "exec/team.hpp"
 
 namespace cowatt {
 namespace {
-
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  gmtime_r(&now, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
-}
 
 /// Judges by the blocks that the milestones cover so far.
 bool rates_precise(const Team& team, std::span<const double> edges_s, double precision) {
@@ -76,7 +68,7 @@ Trial blank_trial(Rig& rig, const Configuration& configuration) {
               .energy_source = rig.meter().source(),
               .environment = rig.environment(),
               .origin = rig.info().origin,
-              .started_at = utc_now()};
+              .started_at = utc_text(std::floor(unix_time_s()))};
   for (const Member& member : configuration.members) {
     const Workload& workload = rig.workload(member.workload);
     trial.results.push_back({.parameters = workload.parameters,

@@ -1,5 +1,6 @@
 #include "core/timestamp.hpp"
 #include "report/hardware_report.hpp"
+#include "report/or_null.hpp"
 #include "report/plan_json.hpp"
 #include "report/start_report.hpp"
 
@@ -7,8 +8,6 @@ namespace cowatt {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
 Json choices_json(const std::vector<HardwareChoice>& choices, double work) {
   Json json = Json::array();

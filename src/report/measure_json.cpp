@@ -1,15 +1,13 @@
 #include "core/build_info.hpp"
 #include "report/measure_advice.hpp"
 #include "report/measure_report.hpp"
+#include "report/or_null.hpp"
 #include "report/plan_json.hpp"
 
 namespace cowatt {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 /// Adds NAME_UNIT and its interval, NAME_ci_UNIT.
 void put(Json& json, const std::string& name, const std::string& unit,

@@ -1,16 +1,12 @@
 #include "report/plan_json.hpp"
 
+#include "report/or_null.hpp"
 #include "report/plan_predictions.hpp"
 
 namespace cowatt {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
 
 Json member_json(const Outcome& outcome, const OutcomeMetrics& metrics, std::size_t i) {
   const Member& member = outcome.configuration.members[i];

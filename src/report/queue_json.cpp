@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "report/or_null.hpp"
 #include "report/plan_json.hpp"
 #include "report/queue_report.hpp"
 
@@ -8,13 +9,6 @@ namespace cowatt {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json job_json(const queue::Entry& entry) {
   const queue::Result& result = entry.result;

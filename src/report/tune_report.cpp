@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "report/or_null.hpp"
 #include "report/plan_json.hpp"
 #include "report/table.hpp"
 
@@ -13,11 +14,6 @@ namespace cowatt {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
 
 Json setting_json(const Setting& setting) {
   return {{"core_mhz", or_null(setting.core_mhz)},

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "core/descriptor.hpp"
 #include "core/text.hpp"
 #include "core/text_file.hpp"
 #include "store/job_rows.hpp"
@@ -47,7 +48,7 @@ void check_path(const fs::path& file, Store::Mode mode) {
   }
   if (access(folder.c_str(), W_OK) != 0 ||
       (fs::exists(status) && access(file.c_str(), W_OK) != 0)) {
-    const std::string cause = std::generic_category().message(errno);
+    const std::string cause = errno_text();
     throw Error(Fault::input, fmt::format("cannot write to the store {}: {}", name, cause),
                 "make the file and its folder writable, or name another file with --db");
   }

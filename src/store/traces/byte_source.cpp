@@ -7,6 +7,7 @@
 #include <system_error>
 #include <utility>
 
+#include "core/descriptor.hpp"
 #include "core/error.hpp"
 
 namespace cowatt::traces {
@@ -16,8 +17,7 @@ constexpr unsigned kPieceBytes = 1U << 16U;
 constexpr const char* kRecordLess = "record fewer steps; one is enough";
 
 Error unreadable() {
-  return {Fault::input, "cannot read it: " + std::generic_category().message(errno),
-          "check the file's name and permissions"};
+  return {Fault::input, "cannot read it: " + errno_text(), "check the file's name and permissions"};
 }
 
 }  // namespace
