@@ -53,6 +53,12 @@ struct Entry {
   bool alone = false;
   /// It ended in an earlier run.
   bool earlier = false;
+
+  /// Draws the consequences of `result`, once an attempt has ended.
+  void count_attempt() {
+    attempts += result.state == State::interrupted ? 0 : 1;
+    alone = alone || result.state == State::victim;
+  }
 };
 
 [[nodiscard]] std::vector<Entry> make_entries(std::vector<Job> jobs);

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "core/timestamp.hpp"
+#include "queue/resume.hpp"
 #include "queue/run_folder.hpp"
 #include "sharing/timeslice.hpp"
 
@@ -150,8 +151,7 @@ void Floor::start(Entry& entry, const Choice& choice, Journal& journal) {
                   .exclusive = choice.resident.exclusive,
                   .around = {.under_mps = daemon != nullptr}};
   for (const std::size_t place : choice.places) {
-    CardUse& card = stations_[place].card();
-    card.first = card.first ? card.first : card.gauge.reading();
+    stations_[place].card().begin_counting();
   }
   if (!several && !first.device().mig() && first.residents().empty() && !client.share_pct) {
     attempt.alone_since = first.card().gauge.reading();
@@ -162,8 +162,7 @@ void Floor::start(Entry& entry, const Choice& choice, Journal& journal) {
   attempt.keeper =
       std::make_unique<Keeper>(journal, record, entry.job.command, std::move(variables),
                                daemon != nullptr ? daemon->lifeline() : Launch::kNowhere);
-  entry.result = {
-      .state = State::running, .log = journal.folder() / record.log, .devices = record.devices};
+  entry.result = running_result(record, journal);
   Attempt& running = attempts_.emplace_back(std::move(attempt));
   for (const std::size_t place : choice.places) {
     stations_[place].enter(running, now_s);
@@ -176,15 +175,13 @@ void Floor::adopt(Entry& entry, const Record& record, Journal& journal, double n
               .keeper = std::make_unique<Keeper>(journal, record),
               .began_s = now_s - std::max(0.0, unix_time_s() - record.began_at_s),
               .exclusive = entry.alone || entry.job.gpus > 1,
-              .around = {.company = !entry.alone && journal.records().size() > 1,
-                         .under_mps = !record.pipe_folder.empty()},
+              .around = circumstances_of(record, entry, journal),
               // Its daemon is the earlier run's.
               .attached = true});
   const std::vector<std::string> uuids = split(record.devices, ',');
   for (Station& station : stations_) {
     if (std::ranges::count(uuids, station.device().uuid) > 0) {
-      CardUse& card = station.card();
-      card.first = card.first ? card.first : card.gauge.reading();
+      station.card().begin_counting();
       station.enter(attempt, now_s);
     }
   }

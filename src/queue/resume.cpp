@@ -4,8 +4,6 @@
 #include <map>
 #include <set>
 
-#include "queue/verdict.hpp"
-
 namespace cowatt::queue {
 namespace {
 
@@ -30,9 +28,7 @@ Result result_of(const Record& record, const Entry& entry, const Journal& journa
                 .log = journal.folder() / record.log,
                 .devices = record.devices};
   if (!record.state) {
-    const Circumstances around{.company = !entry.alone && journal.records().size() > 1,
-                               .under_mps = !record.pipe_folder.empty(),
-                               .stopped = record.stopped};
+    const Circumstances around = circumstances_of(record, entry, journal);
     Verdict verdict = judge(entry.job, record.exit_code, around, tail_of(result.log));
     result.state = verdict.state;
     result.reason = std::move(verdict.reason);
@@ -41,6 +37,16 @@ Result result_of(const Record& record, const Entry& entry, const Journal& journa
 }
 
 }  // namespace
+
+Result running_result(const Record& record, const Journal& journal) {
+  return {.state = State::running, .log = journal.folder() / record.log, .devices = record.devices};
+}
+
+Circumstances circumstances_of(const Record& record, const Entry& entry, const Journal& journal) {
+  return {.company = !entry.alone && journal.records().size() > 1,
+          .under_mps = !record.pipe_folder.empty(),
+          .stopped = record.stopped};
+}
 
 bool has_retry(const Entry& entry, const Options& options) {
   const State state = entry.result.state;
@@ -63,12 +69,9 @@ Agenda take_up(std::span<Entry> entries, Journal& journal, const Options& option
       entry.earlier = !running.contains(&record);
       if (entry.earlier) {
         entry.result = result_of(record, entry, journal);
-        entry.attempts += entry.result.state == State::interrupted ? 0 : 1;
-        entry.alone = entry.alone || entry.result.state == State::victim;
+        entry.count_attempt();
       } else {
-        entry.result = {.state = State::running,
-                        .log = journal.folder() / record.log,
-                        .devices = record.devices};
+        entry.result = running_result(record, journal);
         agenda.running.emplace_back(&entry, &record);
       }
     }

@@ -6,6 +6,7 @@
 
 #include "queue/journal.hpp"
 #include "queue/options.hpp"
+#include "queue/verdict.hpp"
 
 namespace cowatt::queue {
 
@@ -17,6 +18,12 @@ struct Agenda {
 
 /// Gives `entries` the results that `journal` has of them, and says what is left to do.
 [[nodiscard]] Agenda take_up(std::span<Entry> entries, Journal& journal, const Options& options);
+
+[[nodiscard]] Result running_result(const Record& record, const Journal& journal);
+
+/// What the journal tells of an attempt that an earlier cowatt started.
+[[nodiscard]] Circumstances circumstances_of(const Record& record, const Entry& entry,
+                                             const Journal& journal);
 
 /// How many of the journal's jobs are still going.
 [[nodiscard]] std::size_t count_running(Journal& journal);

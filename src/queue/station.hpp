@@ -19,6 +19,12 @@ struct CardUse {
   std::optional<Reading> first;
   /// Whether another program computed on it meanwhile.
   bool disturbed = false;
+
+  void begin_counting() {
+    if (!first) {
+      first = gauge.reading();
+    }
+  }
 };
 
 /// A device that jobs run on: a whole card or a MIG instance.

@@ -87,8 +87,8 @@ void Supervisor::run(std::deque<Entry*> waiting, Account& account) {
 
 void Supervisor::obey() {
   const Halt halt = halt_;
-  const std::string running = count_of(floor_.attempts().size(), "running job");
   if (std::exchange(obeyed_, halt) != halt && !floor_.attempts().empty()) {
+    const std::string running = count_of(floor_.attempts().size(), "running job");
     listener_.note(halt == Halt::drain
                        ? fmt::format("Waiting for {}. Ctrl-C again ends them safely.", running)
                        : fmt::format("Ending {} safely.", running));
@@ -162,8 +162,7 @@ void Supervisor::finish(Attempt& attempt) {
     result.memory_bytes = attempt.peak_bytes;
   }
   entry.earlier = false;
-  entry.attempts += result.state == State::interrupted ? 0 : 1;
-  entry.alone = entry.alone || result.state == State::victim;
+  entry.count_attempt();
 
   std::optional<JobRecord> seen;
   if (stations.size() == 1) {
