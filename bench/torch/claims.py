@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from machines import Machine
 from models import Job, job_named, llama, weight_bytes
-from rivals import SETTLING_STEPS, settle, stage_of
+from rivals import SETTLING_STEPS, settle
 
 import cowatt.torch
 from cowatt._core.placement import bytes_text
@@ -50,18 +50,21 @@ def _deterministic() -> Iterator[None]:
         torch.use_deterministic_algorithms(False)
 
 
-def same_losses(machine: Machine, name: str, share: float, steps: int) -> Claim:
+def same_losses(machine: Machine, name: str, shares: list[int], steps: int) -> Claim:
+    texts, holds = [], True
     with _deterministic():
         job = _job(machine, name)
         expected = [job.step() for _ in range(steps)]
-        budget = job.lasting_bytes() + int(share * activation_bytes(machine, job))
-        del job
-        job = _job(machine, name)
-        with _place(machine, job, budget) as placement:
-            same = sum(job.step() == loss for loss in expected)
-            state = placement.summary().state
-    text = f"{name} at {share:.0%}: {same} of {steps} losses are the same bit for bit ({state})"
-    return Claim(text, same == steps)
+        lasting, activations = job.lasting_bytes(), activation_bytes(machine, job)
+        for share in shares:
+            del job
+            job = _job(machine, name)
+            with _place(machine, job, lasting + activations * share // 100) as placement:
+                same = sum(job.step() == loss for loss in expected)
+                texts.append(f"{same} at {share}% ({placement.summary().state})")
+            del placement
+            holds &= same == steps
+    return Claim(f"{name}: of {steps} losses, the same bit for bit are {', '.join(texts)}", holds)
 
 
 def overhead(machine: Machine, name: str) -> Claim:
@@ -88,11 +91,7 @@ def settling(machine: Machine, name: str) -> Claim:
     with _place(machine, job, budget) as placement:
         settle(placement, job.step)
         for job.batch in (full, full // 2 if full > 2 else 1):
-            stages = []
-            for _ in range(10):
-                job.step()
-                stages.append(stage_of(placement))
-            counts.append(stages.index(stages[-1]) + 1)
+            counts.append(settle(placement, job.step, quiet_steps=8))
     text = f"{name}: the last plan holds from step {counts[0]} after a larger batch"
     return Claim(f"{text}, and from step {counts[1]} after a smaller (target 5)", max(counts) <= 5)
 

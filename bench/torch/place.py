@@ -31,7 +31,6 @@ from rivals import Result
 
 import cowatt.torch
 from cowatt._core.placement import bytes_text
-from cowatt.torch.cuda import CudaDevice
 
 PARTS = ("speed", "losses", "inference", "large", "overhead", "settling")
 RIVALS = ("enough-blocks", "every-block", "save-on-cpu", "compile")
@@ -147,10 +146,9 @@ class Bench:
             yield from self.speed()
         cases: dict[str, list[Callable[[], Claim]]] = {part: [] for part in PARTS}
         for name in given.model:
-            cases["losses"] += [
-                partial(claims.same_losses, machine, name, share / 100, given.steps)
-                for share in given.share
-            ]
+            cases["losses"].append(
+                partial(claims.same_losses, machine, name, given.share, given.steps)
+            )
             cases["overhead"].append(partial(claims.overhead, machine, name))
             cases["settling"].append(partial(claims.settling, machine, name))
         cases["inference"].append(partial(claims.inference, machine))
@@ -198,7 +196,7 @@ def main() -> int:
     transformers.logging.set_verbosity_error()
     with ExitStack() as stack:
         machine = (
-            Simulated(stack.enter_context(cowatt.torch.SimulatedGpu(tick_s=CudaDevice.tick_s)))
+            Simulated(stack.enter_context(cowatt.torch.SimulatedGpu()))
             if given.tiny
             else Real(given.window, energy=not given.no_energy)
         )

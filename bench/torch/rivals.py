@@ -12,8 +12,7 @@ import cowatt.torch
 
 # A plan is in force from the third step, and has tidied up after the fifth.
 SETTLING_STEPS = 6
-# One that needs more room is replaced after its third step.
-_QUIET_STEPS, _MOST_STEPS = 4, 20
+_MOST_STEPS = 20
 
 
 @dataclass
@@ -58,13 +57,15 @@ def stage_of(placement: cowatt.torch.Placement) -> tuple[str, int, int]:
     return summary.state, summary.plans, summary.observed_steps
 
 
-def settle(placement: cowatt.torch.Placement, step: Callable[[], object]) -> int:
-    """Steps until the plan has stopped changing. Returns the step from which it has held."""
+def settle(
+    placement: cowatt.torch.Placement, step: Callable[[], object], quiet_steps: int = 4
+) -> int:
+    """Steps until the plan has held for that many. Returns the step from which it has."""
     stages: list[tuple[str, int, int]] = []
     while len(stages) < _MOST_STEPS:
         step()
         stages.append(stage_of(placement))
-        if stages.count(stages[-1]) == _QUIET_STEPS:
+        if stages.count(stages[-1]) == quiet_steps:
             break
     return stages.index(stages[-1]) + 1
 

@@ -8,7 +8,7 @@ import torch
 from cowatt.errors import InputError
 from cowatt.torch.device import Device, Transfer
 from cowatt.torch.homes import Weight
-from cowatt.torch.operators import Kind, replaced
+from cowatt.torch.operators import Kind
 from cowatt.torch.pool import Block, Pool
 from cowatt.torch.storages import Storage, hollow_out, layout_of, tensors_in, tensors_using
 
@@ -119,6 +119,15 @@ class Slot:
             self._transfer = None
 
 
+def slot_of(tensor: torch.Tensor, storage: Storage) -> Slot | None:
+    """Of the tensor's storage. One that was changed unseen parts from its recipe."""
+    slot = slot_in(storage)
+    if slot is not None and slot.fresh and slot.version not in (None, tensor._version):
+        slot.fresh = False
+        return None
+    return slot
+
+
 def slot_in(storage: Storage) -> Slot | None:
     tag = getattr(storage, "cowatt_slot", None)
     slot = tag and tag()
@@ -138,6 +147,14 @@ class Saved:
         # When autograd packed it.
         self.tick = tick
 
+    @classmethod
+    def rerun_of(cls, tensor: torch.Tensor, slot: Slot) -> "Saved":
+        """What the slot's recipe gives, whatever happens to the tensor."""
+        self = cls.__new__(cls)
+        self._version, self.source, self.layout = None, slot, layout_of(tensor)
+        slot.readers += 1
+        return self
+
     def leave_to(self, source: Slot | Weight) -> None:
         """Lets go of the storage, and keeps the version counter."""
         self.source, self.layout = source, layout_of(self.alias)
@@ -151,15 +168,14 @@ class Saved:
     def is_changed(self) -> bool:
         return self._version is not None and self.alias._version != self._version
 
-    def check(self) -> None:
-        """Hooks on saved tensors turn off autograd's own check."""
-        if self.is_changed():
-            size = self.alias.size() if self.source is None else self.layout.size
-            raise RuntimeError(
-                "one of the variables needed for gradient computation has been modified by an "
-                f"inplace operation: a tensor of shape {[*size]} is at version "
-                f"{self.alias._version}; expected version {self._version} instead"
-            )
+    def complaint(self) -> RuntimeError:
+        """Autograd's, for one that is changed. Hooks on saved tensors turn off its own check."""
+        size = self.alias.size() if self.source is None else self.layout.size
+        return RuntimeError(
+            "one of the variables needed for gradient computation has been modified by an "
+            f"inplace operation: a tensor of shape {[*size]} is at version "
+            f"{self.alias._version}; expected version {self._version} instead"
+        )
 
     def open(self) -> torch.Tensor:
         if self.source is None:
@@ -184,13 +200,17 @@ class Recipe:
             self._state = self._generator.get_state()
 
     def run(self) -> None:
-        with torch.no_grad(), torch._C._DisableAutocast():
-            args, kwargs = replaced(self._args, self._kwargs, Saved, self._open)
-            if self._kind.changes:
-                args[0] = self._spare(self._args[0], args[0])
-            if self._kind.is_batch_norm and args[5]:
-                # Its results do not depend on the running statistics, which have had their update.
-                args[3:5] = [None if t is None else torch.empty_like(t) for t in args[3:5]]
+        args, kwargs = self._kind.replaced(self._args, self._kwargs, Saved, self._open)
+        if self._kind.changes:
+            args[0] = self._spare(self._args[0], args[0])
+        if self._kind.is_batch_norm and args[5]:
+            # Its results do not depend on the running statistics, which have had their update.
+            args[3:5] = [None if t is None else torch.empty_like(t) for t in args[3:5]]
+        # No argument requires a gradient.
+        if torch._C._is_any_autocast_enabled():
+            with torch._C._DisableAutocast():
+                results = tensors_in(self._call(args, kwargs))
+        else:
             results = tensors_in(self._call(args, kwargs))
         for place, reference in self.outputs:
             if (slot := reference()) is not None and slot.recipe is self:
@@ -198,11 +218,11 @@ class Recipe:
 
     def _call(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
         if not self._kind.random:
-            return self._func(*args, **kwargs)
+            return self._func._op(*args, **kwargs)
         now = self._generator.get_state()
         self._generator.set_state(self._state)
         try:
-            return self._func(*args, **kwargs)
+            return self._func._op(*args, **kwargs)
         finally:
             self._generator.set_state(now)
 

@@ -14,22 +14,15 @@ class Boundary(NamedTuple):
     entering: bool
 
 
+# The ways into one module and out of it, as far as they are of interest.
+Pair = tuple[Boundary | None, Boundary | None]
 # It gets the boundary, and the arguments or the result that cross it.
 Listener = Callable[[Boundary, Any], None]
 
 
-class _Wrapper:
-    __slots__ = ("__wrapped__", "_boundaries", "_owner", "own")
-
-    def __init__(self, owner: "Boundaries", module: torch.nn.Module) -> None:
-        self._owner, self.own, self.__wrapped__ = owner, vars(module).get("forward"), module.forward
-        self._boundaries = Boundary(module, True), Boundary(module, False)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        self._owner.listener(self._boundaries[0], (args, kwargs))
-        result = self.__wrapped__(*args, **kwargs)
-        self._owner.listener(self._boundaries[1], result)
-        return result
+def boundaries_in(model: torch.nn.Module) -> list[Pair]:
+    """Both of every module but the model itself."""
+    return [(Boundary(part, True), Boundary(part, False)) for part in [*model.modules()][1:]]
 
 
 def _ignore(_boundary: Boundary, _crossing: Any) -> None:
@@ -39,19 +32,36 @@ def _ignore(_boundary: Boundary, _crossing: Any) -> None:
 class Boundaries:
     def __init__(self) -> None:
         self.listener: Listener = _ignore
-        self._wrappers: dict[torch.nn.Module, _Wrapper] = {}
+        # Per module: its attributes, its own `forward` among them, and what stands in for that.
+        self._wrapped: list[tuple[dict[str, Any], Any, Any]] = []
 
-    def add(self, modules: Iterable[torch.nn.Module], listener: Listener) -> None:
+    def add(self, pairs: Iterable[Pair], listener: Listener) -> None:
         self.listener = listener
-        for module in modules:
-            if module not in self._wrappers:
-                vars(module)["forward"] = self._wrappers[module] = _Wrapper(self, module)
+        for way_in, way_out in pairs:
+            either = way_in or way_out
+            assert either is not None
+            attributes = vars(either.module)
+            wrapper = self._wrapper(either.module.forward, way_in, way_out)
+            self._wrapped.append((attributes, attributes.get("forward"), wrapper))
+            attributes["forward"] = wrapper
+
+    def _wrapper(self, inner: Any, way_in: Boundary | None, way_out: Boundary | None) -> Any:
+        def forward(*args: Any, **kwargs: Any) -> Any:
+            if way_in is not None:
+                self.listener(way_in, (args, kwargs))
+            result = inner(*args, **kwargs)
+            if way_out is not None:
+                self.listener(way_out, result)
+            return result
+
+        forward.__wrapped__ = inner  # type: ignore[attr-defined]
+        return forward
 
     def clear(self) -> None:
         self.listener = _ignore
-        for module, wrapper in self._wrappers.items():
-            if vars(module).get("forward") is wrapper:
-                del module.forward
-                if wrapper.own is not None:
-                    module.forward = wrapper.own
-        self._wrappers.clear()
+        while self._wrapped:
+            attributes, own, wrapper = self._wrapped.pop()
+            if attributes.get("forward") is wrapper:
+                del attributes["forward"]
+                if own is not None:
+                    attributes["forward"] = own

@@ -21,8 +21,8 @@ class Chain(NamedTuple):
 
 
 class _Ranking:
-    def __init__(self, profile: Profile, launch_s: float, most_bytes: int) -> None:
-        self._profile, self._launch_s, self._most_bytes = profile, launch_s, most_bytes
+    def __init__(self, profile: Profile, costs_s: list[float], most_bytes: int) -> None:
+        self._costs_s, self._most_bytes = costs_s, most_bytes
         self._values, self._kernels = profile.values, profile.kernels
         self.dropped: set[int] = set()
         self._held = {key for key, value in enumerate(self._values) if value.saved}
@@ -36,7 +36,7 @@ class _Ranking:
     def _cost_s(self, chain: Chain, price: float) -> float:
         new = self._makers(chain).difference(self._groups)
         held = sum(self._values[key].nbytes for key in chain.held)
-        return sum(self._kernels[k].time_s + self._launch_s for k in new) + price * held
+        return sum(self._costs_s[k] for k in new) + price * held
 
     def _remake(
         self, key: int, price: float, depth: int, memo: dict[int, Chain | None]
@@ -106,15 +106,15 @@ def rank(
     profile: Profile,
     candidates: list[int],
     dearest_s_per_byte: float,
-    launch_s: float,
+    costs_s: list[float],
     most_bytes: int,
 ) -> list[Chain]:
     """Cheapest first, and each builds on those before it. None costs more than the dearest price,
-    or brings back more than `most_bytes` at once."""
-    ranking, chains = _Ranking(profile, launch_s, most_bytes), []
+    or brings back more than `most_bytes` at once. `costs_s` are those of each kernel's rerun."""
+    ranking, chains = _Ranking(profile, costs_s, most_bytes), []
     values = profile.values
     alone = (
-        (profile.kernels[maker].time_s + launch_s) / values[key].nbytes
+        costs_s[maker] / values[key].nbytes
         for key in candidates
         if (maker := values[key].maker) is not None and profile.kernels[maker].repeatable
     )

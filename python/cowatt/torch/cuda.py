@@ -9,7 +9,7 @@ import torch
 from cowatt._core.placement import bytes_text
 from cowatt.errors import MachineError
 from cowatt.torch.device import Device, Mark, Memory, Transfer
-from cowatt.torch.storages import Storage, as_bytes, storage_at, unseen
+from cowatt.torch.storages import Storage, storage_at, unseen
 
 _CPU = torch.device("cpu")
 # The allocator tests its limit before it rounds up to whole pages, at both ends of a block.
@@ -52,8 +52,8 @@ class CudaDevice(Device):
         torch.cuda.init()
         self._index = torch.cuda.current_device() if device.index is None else device.index
         self.torch_device = torch.device("cuda", self._index)
-        self._out = torch.cuda.Stream(self._index)
-        self._in = torch.cuda.Stream(self._index)
+        # Unlike those of `torch.cuda`, these do their work in C++.
+        self._out, self._in = torch.Stream(self.torch_device), torch.Stream(self.torch_device)
 
     def available(self) -> int:
         free, _ = torch.cuda.mem_get_info(self._index)
@@ -115,20 +115,17 @@ class CudaDevice(Device):
             torch.cuda.cudart().cudaHostUnregister(address)
 
     def copy_out(self, source: Storage, offset: int, address: int, nbytes: int) -> Transfer:
-        host = as_bytes(storage_at(address, nbytes, _CPU), 0, nbytes)
-        return self._copy(self._out, host, as_bytes(source, offset, nbytes))
+        if nbytes != source.nbytes():
+            source = storage_at(source.data_ptr() + offset, nbytes, self.torch_device)
+        return self._copy(self._out, storage_at(address, nbytes, _CPU), source)
 
     def copy_in(self, address: int, target: Storage) -> Transfer:
-        nbytes = target.nbytes()
-        host = as_bytes(storage_at(address, nbytes, _CPU), 0, nbytes)
-        return self._copy(self._in, as_bytes(target, 0, nbytes), host)
+        return self._copy(self._in, target, storage_at(address, target.nbytes(), _CPU))
 
-    def _copy(
-        self, link: torch.cuda.Stream, target: torch.Tensor, source: torch.Tensor
-    ) -> Transfer:
-        compute = torch.cuda.current_stream(self._index)
+    def _copy(self, link: torch.Stream, target: Storage, source: Storage) -> Transfer:
+        compute = torch._C._accelerator_getStream(self._index)
         link.wait_stream(compute)
-        with unseen(), torch.cuda.stream(link):
+        with unseen(), link:
             target.copy_(source, non_blocking=True)
         return compute, link.record_event()
 

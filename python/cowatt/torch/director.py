@@ -8,10 +8,11 @@ from cowatt.errors import CowattWarning
 from cowatt.torch.errors import too_small
 from cowatt.torch.homes import Away
 from cowatt.torch.observer import ObservedStep
-from cowatt.torch.planner import Plan, Planner, Setting, Stock
+from cowatt.torch.planner import Plan, Planner, Stock
 from cowatt.torch.profile import Profile
 from cowatt.torch.scheduled import ScheduledStep
-from cowatt.torch.script import Script, is_worth_thinning
+from cowatt.torch.script import Script
+from cowatt.torch.search import Setting
 from cowatt.torch.shapes import Shape
 from cowatt.torch.step import Site, Step
 from cowatt.torch.watch import Watch
@@ -26,6 +27,8 @@ _LINK_SHARE = 0.9
 class _Entry:
     plan: Plan
     script: Script | None
+    # For a step like the one before it, in which the allocator had room to spare.
+    unguarded: Script | None = None
     # The bytes of weights, gradients and state on the GPU when its step begins.
     resident: int = 0
     steps: int = 0
@@ -121,7 +124,7 @@ class Director:
             return self._observe(shape)
         elif not guide.is_warm and any(entry.script for entry in guide.entries):
             return self._observe(shape)
-        return self._follow(guide, shape)
+        return self._follow(guide, shape, repeats=repeats and guide.shape == shape)
 
     def _gather(self, room: float) -> bool:
         """Brings back all that is away, if it fits in that room."""
@@ -170,9 +173,9 @@ class Director:
     def _has_gradients(self) -> bool:
         return any(weight.parameter.grad is not None for weight in self._homes.weights)
 
-    def _follow(self, guide: _Known, shape: Shape) -> Step | None:
-        homes, ledger = self._homes, self._site.ledger
-        self._mind_fragmentation()
+    def _follow(self, guide: _Known, shape: Shape, *, repeats: bool) -> Step | None:
+        homes, ledger, before = self._homes, self._site.ledger, self.plan
+        retried = self._mind_fragmentation()
         # What is left of earlier steps is in no plan.
         ledger.evict(ledger.held)
         entry = self._ready_entry(guide)
@@ -188,7 +191,8 @@ class Director:
         if entry.steps == 3:
             self._tidy()
         if entry.steps <= 2:
-            self._retried_steps = 0
+            # A plan's first step clears up after what came before. Its second is judged at once.
+            self._retried_steps = entry.steps - 1
         if entry.plan.fits:
             return self._let_pass(guide, entry.plan.full_bytes)
         self.plan, self.unplaced = entry.plan, entry.plan.full_bytes
@@ -196,7 +200,12 @@ class Director:
             self.state = "unplanned"
             return Step(self._site, lambda _: None, guide.profile.outside)
         self.state, self.sparse = "planned", entry.script.sparse
-        return ScheduledStep(self._site, self._on_scheduled, entry.script)
+        script = entry.script
+        if script.sparse and repeats and before is entry.plan and not retried:
+            script = entry.unguarded = entry.unguarded or Script(
+                entry.plan, sparse=True, guarded=False
+            )
+        return ScheduledStep(self._site, self._on_scheduled, script)
 
     def _ready_entry(self, guide: _Known) -> _Entry | None:
         """One for which nothing has to be looked at or moved."""
@@ -218,14 +227,14 @@ class Director:
         for entry in guide.entries:
             if entry.serves(stock.base, stock.has_gradients):
                 return entry
-        planner = Planner(guide.profile, stock, self._setting())
+        planner = Planner(guide.profile, stock, self._setting(guide.profile))
         # The memory that has been freed since may have been the step's own or not.
         shrunk = stock.base < guide.profile.base - self._site.budget // 10
         if may_wait and not planner.fits and (shrunk or not guide.is_warm):
             return None
         if not planner.fits and self.link_bytes_per_s is None:
             self._calibrate()
-            planner = Planner(guide.profile, stock, self._setting())
+            planner = Planner(guide.profile, stock, self._setting(guide.profile))
         plan = planner.plan()
         self.counts.plans += 1
         guide.watch.reset()
@@ -237,10 +246,9 @@ class Director:
         """A sparse one cannot retry every operator, so it is only for jobs that keep to form."""
         if plan.moves is None:
             return None
-        steady = plan.profile.is_steady and not self._wary
-        return Script(plan, sparse=steady and is_worth_thinning(plan, self._device.tick_s))
+        return Script(plan, sparse=plan.sparse and not self._wary)
 
-    def _setting(self) -> Setting:
+    def _setting(self, profile: Profile) -> Setting:
         host_bytes = int(free_host_bytes() or 1 << 50) + self._site.ledger.pool.nbytes
         link = _LINK_SHARE * (self.link_bytes_per_s or 1)
         return Setting(
@@ -250,6 +258,8 @@ class Director:
             link,
             self._remap_s_per_byte,
             self._device.launch_s,
+            self._device.tick_s,
+            profile.is_steady and not self._wary,
             self._recompute,
         )
 
@@ -281,8 +291,9 @@ class Director:
             plans = [entry.plan for known in self._known.values() for entry in known.entries]
             self._site.ledger.pool.trim(keep=max(map(Plan.host_bytes, plans), default=0))
 
-    def _mind_fragmentation(self) -> None:
-        """An allocator that meets its limit stops the GPU to tidy up. Leave it more room."""
+    def _mind_fragmentation(self) -> bool:
+        """An allocator that meets its limit stops the GPU to tidy up. Leave it more room. True if
+        it did so in the last step."""
         before, self._retries = self._retries, self._device.memory().retries
         retried = self._retries > before and self.state == "planned"
         self._retried_steps = self._retried_steps + 1 if retried else 0
@@ -290,6 +301,7 @@ class Director:
             self._room = self.plan.more_room
             for known in self._known.values():
                 known.entries.clear()
+        return retried
 
     def _observe(self, shape: Shape) -> Step:
         self._take_stock()

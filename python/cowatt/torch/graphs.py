@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree
 
-from cowatt.torch.storages import unseen
+from cowatt.torch.storages import is_plain, unseen
 
 
 def tensors_of(output: Any) -> list[torch.Tensor]:
@@ -65,7 +65,9 @@ def _unhooked(node: Any) -> Iterator[Any]:
             )
         except RuntimeError:
             continue
-        yield from (part for part in parts if part.data is not None and part.data.dim() > 0)
+        for part in parts:
+            if part.data is not None and is_plain(part.data) and part.data.dim() > 0:
+                yield part
 
 
 def hook_saved(

@@ -9,7 +9,7 @@ import torch
 
 from cowatt.errors import InputError
 from cowatt.torch.activations import Saved, Slot
-from cowatt.torch.boundaries import Boundary
+from cowatt.torch.boundaries import Boundary, boundaries_in
 from cowatt.torch.device import Mark
 from cowatt.torch.homes import Weight, weight_in
 from cowatt.torch.operators import Kind
@@ -93,7 +93,7 @@ class ObservedStep(Step):
         self.profile.calls += 1
         self._values.call += 1
         self._open_kernel("start", ENTER)
-        self.boundaries.add([*self.homes.model.modules()][1:], self._cross)
+        self.boundaries.add(boundaries_in(self.homes.model), self._cross)
         return EVERYTHING
 
     def _cross(self, boundary: Boundary, _crossing: Any) -> None:
@@ -190,6 +190,11 @@ class ObservedStep(Step):
         tensor = self.insist(saved.open)
         self._begin_stretch()
         return tensor
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = super().__torch_dispatch__(func, types, args, kwargs)
+        self.profile.kernels[-1].calls += not self.ended
+        return result
 
     def operate(self, func: Any, kind: Kind, args: Any, kwargs: dict[str, Any]) -> Any:
         if self.ended:

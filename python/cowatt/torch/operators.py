@@ -1,6 +1,5 @@
 """What is known of PyTorch's operators."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +45,24 @@ class Kind:
     is_batch_norm: bool
     # The places and names of the arguments that it changes.
     changes: tuple[tuple[int, str], ...]
+    # The places of the arguments that may be tensors or lists of them, and whether a keyword may.
+    places: tuple[int, ...]
+    has_keywords: bool
+
+    def replaced(
+        self, args: Any, kwargs: dict[str, Any], among: type, change: Callable[[Any], Any]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """The arguments with each one of that type changed, in the order of `tensors_in`."""
+        args, count = [*args], len(args)
+        for place in self.places:
+            if place < count:
+                item = args[place]
+                args[place] = (
+                    change(item) if isinstance(item, among) else _each(item, among, change)
+                )
+        if self.has_keywords:
+            kwargs = dict(zip(kwargs, _each([*kwargs.values()], among, change), strict=True))
+        return args, kwargs
 
     def changed(self, args: Any, kwargs: dict[str, Any]) -> list[torch.Tensor]:
         return tensors_in([args[i] if i < len(args) else kwargs.get(n) for i, n in self.changes])
@@ -55,9 +72,29 @@ class Kind:
         return tensors_in(args[3:5]) if self.is_batch_norm and args[5] else []
 
 
-@functools.cache
+def _each(items: Any, among: type, change: Callable[[Any], Any]) -> Any:
+    if not isinstance(items, (list, tuple)):
+        return items
+    return [change(i) if isinstance(i, among) else _each(i, among, change) for i in items]
+
+
+# By the operator's address, as its hash is slow. Each is held here so that it keeps that.
+_KINDS: dict[int, tuple[Kind, Any]] = {}
+
+
 def kind_of(func: Any) -> Kind:
+    if id(func) not in _KINDS:
+        _KINDS[id(func)] = _classify(func), func
+    return _KINDS[id(func)][0]
+
+
+def _classify(func: Any) -> Kind:
     name = func.overloadpacket.__name__
+    takers = [
+        (place, argument.kwarg_only)
+        for place, argument in enumerate(func._schema.arguments)
+        if any(word in str(argument.type) for word in ("Tensor", "Any"))
+    ]
     changes = tuple(
         (place, argument.name)
         for place, argument in enumerate(func._schema.arguments)
@@ -79,17 +116,6 @@ def kind_of(func: Any) -> Kind:
         direct=name == "embedding" or func.is_view or bool(changes),
         is_batch_norm=name in ("native_batch_norm", "cudnn_batch_norm"),
         changes=changes,
+        places=tuple(place for place, is_keyword in takers if not is_keyword),
+        has_keywords=any(is_keyword for _, is_keyword in takers),
     )
-
-
-def replaced(
-    args: Any, kwargs: dict[str, Any], kind: type, change: Callable[[Any], Any]
-) -> tuple[list[Any], dict[str, Any]]:
-    """The arguments with each one of that kind changed, in the order of `tensors_in`."""
-
-    def one(item: Any) -> Any:
-        if isinstance(item, (list, tuple)):
-            return [change(part) if isinstance(part, kind) else part for part in item]
-        return change(item) if isinstance(item, kind) else item
-
-    return [*map(one, args)], kwargs and {name: one(item) for name, item in kwargs.items()}

@@ -18,6 +18,7 @@ from cowatt.torch.cuda import CudaDevice
 from cowatt.torch.device import Device
 from cowatt.torch.director import Director
 from cowatt.torch.homes import Away, Homes
+from cowatt.torch.pace import Pace
 from cowatt.torch.pool import Pool
 from cowatt.torch.refusals import refuse_call, refuse_compiling, refuse_model
 from cowatt.torch.report import Summary, explanation_of, summary_of
@@ -102,7 +103,10 @@ class Placement:
         weights = frozenset(range(len(profile.weight_bytes)))
         read = {i for kernel in profile.kernels for i in kernel.weights}
         unread = sum(profile.weight_bytes[i] for i in weights - read)
-        program_of(profile, Chain(), [n + unread for n in fixed], weights, 0).trace.save(file)
+        fixed, pace = [n + unread for n in fixed], Pace(profile, 0, 0, may_thin=False)
+        program_of(profile, Chain(), fixed, weights, pace=pace, least=profile.small).trace.save(
+            file
+        )
 
     def remove(self) -> None:
         """Lifts the budget and unhooks the model and the optimizers. What was away returns to the

@@ -1,18 +1,17 @@
 """Decides what is away for good, what is computed again, and what is offloaded and when."""
 
+import math
 import statistics
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cowatt._core.placement import Timetable, solve
-from cowatt.errors import InputError
-from cowatt.torch.chains import Chain, joined, rank
+from cowatt.torch.chains import Chain
 from cowatt.torch.homes import Away
-from cowatt.torch.moves import Move, Verb, bytes_in_use, moves_of
-from cowatt.torch.profile import Profile, Value
-from cowatt.torch.traces import Program, program_of
+from cowatt.torch.moves import Move, Verb, bytes_in_use
+from cowatt.torch.pace import Pace
+from cowatt.torch.profile import Profile
+from cowatt.torch.search import Search, Setting
 
-_SEARCH_TRIES = 100
 # The share of the activations' room.
 _NEARLY_FULL = 0.08
 
@@ -35,22 +34,19 @@ class _Room(NamedTuple):
     of_largest: float
     # Whether the memory of the step's most demanding kernel is kept clear from the step's start.
     clears_peak: bool
+    # The chance that the allocator meets its limit all the same, if a tensor is large.
+    risk: float
 
 
-_ROOMS = (_Room(0.06, 0, False), _Room(0.06, 0, True), _Room(0.08, 1, True), _Room(0.2, 2, True))
-# The share of a step that room may cost in any case, once the allocator has met its limit.
-_PRICE_OF_ROOM = 0.03
-
-
-class Setting(NamedTuple):
-    capacity: int
-    # The room that the allocator has shown that it needs: 0, or a plan's `more_room`.
-    room: int
-    host_bytes: int
-    link_bytes_per_s: float
-    remap_s_per_byte: float
-    launch_s: float
-    recompute: bool
+# Half of the largest is the hole that half-precision logits leave beside their full copies.
+_ROOMS = (
+    _Room(0.06, 0, False, 1),
+    _Room(0.04, 0.5, True, 0.2),
+    _Room(0.08, 1, True, 0.05),
+    _Room(0.2, 2, True, 0),
+)
+# The share of a step that an allocator costs at least, if it keeps meeting its limit.
+_LEAST_STALL = 0.03
 
 
 @dataclass
@@ -73,7 +69,11 @@ class Plan:
     tight: list[int] = field(default_factory=list)
     fits: bool = False
     step_s: float | None = None
+    # Of that: operators that run again, and the GPU's waits for the host.
     rerun_s: float = 0.0
+    launching_s: float = 0.0
+    # Whether only the modules with something to do should be looked at.
+    sparse: bool = False
 
     def offloaded(self) -> list[int]:
         moves = (move for moves in self.moves or () for move in moves)
@@ -83,12 +83,6 @@ class Plan:
         """What a step pins beyond weights and state."""
         activations = sum(self.profile.values[key].nbytes for key in self.offloaded())
         return activations + sum(self.profile.weight_bytes[i] for i in self.away.gradients)
-
-
-class _Outcome(NamedTuple):
-    step_s: float
-    chain: Chain
-    program: Program
 
 
 def _evenly(order: list[int], sizes: list[int], nbytes: int) -> list[int]:
@@ -174,7 +168,7 @@ class Planner:
         return away
 
     def plan(self) -> Plan:
-        """With the most room that is called for and costs less than the allocator's stalls."""
+        """With the room at which the step and the allocator's likely stalls take least time."""
         profile, setting = self._profile, self._setting
         if self.fits:
             leeway = setting.capacity - self._full_bytes
@@ -186,17 +180,23 @@ class Planner:
         # A step that meets the limit does so about twice, for its largest tensors.
         stall_s = 2 * profile.largest * setting.remap_s_per_byte
         at_risk = stall_s > tight.step_s / 100 and profile.largest > 2 * tight.leeway
-        longest_s = tight.step_s + max(stall_s, _PRICE_OF_ROOM * tight.step_s)
-        wanted = max(setting.room, int(at_risk))
-        for room in range(wanted, 0, -1):
-            plan = self._plan_with(away, room)
-            if plan.step_s is not None and plan.step_s <= longest_s:
+        known_s = max(stall_s, _LEAST_STALL * tight.step_s)
+
+        def stalls_s(room: int) -> float:
+            return known_s if room < setting.room else at_risk * _ROOMS[room].risk * stall_s
+
+        plans, times_s, chosen = [tight], [tight.step_s], 0
+        for room in range(1, len(_ROOMS)):
+            # More room makes no step faster.
+            if times_s[chosen] + stalls_s(chosen) <= times_s[-1] + stall_s / 10:
                 break
-        else:
-            room, plan = 0, tight
-        if room == wanted and room + 1 < len(_ROOMS):
-            plan.more_room = room + 1
-        return plan
+            plans.append(self._plan_with(away, room))
+            times_s.append(plans[-1].step_s or math.inf)
+            chosen = min(range(len(plans)), key=lambda r: times_s[r] + stalls_s(r))
+        next_s = times_s[min(chosen + 1, len(plans) - 1)]
+        if setting.room <= chosen < len(_ROOMS) - 1 and next_s < times_s[chosen] + known_s:
+            plans[chosen].more_room = chosen + 1
+        return plans[chosen]
 
     def _plan_with(self, away: Away, room: int) -> Plan:
         profile, setting = self._profile, self._setting
@@ -207,27 +207,48 @@ class Planner:
         if spare < 0:
             plan.leeway = setting.capacity // 50
             return plan
-        of_activations, of_largest, clears_peak = _ROOMS[room]
-        cushion = int(of_activations * (setting.capacity - min(fixed) - profile.base))
+        of_activations, of_largest, clears_peak, _ = _ROOMS[room]
+        activations = setting.capacity - min(fixed) - profile.base
+        cushion = int(_ROOMS[0].of_activations * activations)
         plan.leeway = min(cushion, spare // 2) // 2
-        cushion += int(of_largest * profile.largest)
+        cushion = max(cushion, int(of_activations * activations + of_largest * profile.largest))
         capacity = setting.capacity - min(cushion, spare * 4 // 5 if of_largest else spare // 2)
-        if clears_peak:
-            for k in range(profile.floor.index(profile.floor_peak)):
-                fixed[k] += profile.floor_peak - profile.floor[k]
-        best = self._search(fixed, plan.away, capacity)
-        if best is not None and (timetable := self._solve(best.program, capacity, _SEARCH_TRIES)):
-            plan.chain, plan.rerun_s = best.chain, best.program.rerun_s
-            plan.step_s = timetable.step_s + self._wait_for_gradients_s(plan.away)
-            plan.moves = moves_of(best.program, timetable, capacity)
+        clear = self._clear_of_peak() if clears_peak else [0] * len(fixed)
+        pace = Pace(
+            profile,
+            setting.tick_s,
+            setting.launch_s,
+            may_thin=setting.may_thin
+            and not (away.weights or away.gradients or profile.keeps_graph),
+        )
+        taken = [a + b for a, b in zip(fixed, clear, strict=True)]
+        best = Search(
+            profile, setting._replace(capacity=capacity), pace, taken, away.weights
+        ).best()
+        if best is not None:
+            plan.chain, plan.moves, plan.sparse = best.chain, best.moves, pace.sparse
+            plan.rerun_s, plan.launching_s = best.program.rerun_s, best.launching_s
+            plan.step_s = best.step_s + self._wait_for_gradients_s(plan.away)
             nearly = capacity - _NEARLY_FULL * (capacity - min(fixed) - profile.base)
             in_use = bytes_in_use(best.program, plan.moves)
             plan.tight = [
                 k
                 for k, kernel in enumerate(profile.kernels)
-                if in_use[k] > min(nearly, capacity - 3 * (kernel.need - kernel.rest))
+                if in_use[k] - clear[k] > min(nearly, capacity - 3 * (kernel.need - kernel.rest))
             ]
         return plan
+
+    def _clear_of_peak(self) -> list[int]:
+        """Per kernel, the bytes to leave free for the most demanding one that is still to come."""
+        profile = self._profile
+        peak = profile.floor.index(profile.floor_peak)
+        taken = [*profile.floor[:peak]]
+        for key in set(profile.managed).intersection(profile.kernels[peak].reads):
+            value = profile.values[key]
+            for k in range(value.free_at or 0, peak):
+                taken[k] += value.nbytes * (k not in value.reads)
+        clear = [max(profile.floor_peak - nbytes, 0) for nbytes in taken]
+        return clear + [0] * (len(profile.kernels) - peak)
 
     def _wait_for_gradients_s(self, away: Away) -> float:
         """They leave as the backward pass completes them, which the solver does not see."""
@@ -235,65 +256,3 @@ class Planner:
         nbytes = sum(profile.weight_bytes[i] for i in away.gradients.intersection(profile.trained))
         backward_s = sum(kernel.time_s for kernel in profile.kernels if kernel.backward)
         return max(nbytes / self._setting.link_bytes_per_s - backward_s, 0)
-
-    def _solve(self, program: Program, capacity: int, tries: int) -> Timetable | None:
-        setting = self._setting
-        if max(program.floor) > capacity:
-            return None
-        try:
-            return solve(
-                program.trace,
-                capacity,
-                setting.host_bytes,
-                setting.link_bytes_per_s,
-                setting.launch_s,
-                tries,
-            )
-        except InputError:
-            return None
-
-    def _chains(self, fixed: list[int], capacity: int) -> list[Chain]:
-        profile, setting = self._profile, self._setting
-        if not setting.recompute:
-            return []
-        need = [a + b for a, b in zip(profile.full, fixed, strict=True)]
-
-        def helps(value: Value) -> bool:
-            """Not if it is back before memory is at its tightest."""
-            while_back = max(need[value.reads[0] : value.reads[-1] + 1])
-            return max(need[value.free_at : value.reads[0]], default=0) > max(capacity, while_back)
-
-        candidates = [key for key in profile.managed if helps(profile.values[key])]
-        floors = [
-            a + b
-            for a, b, k in zip(profile.floor, fixed, profile.kernels, strict=True)
-            if k.backward
-        ]
-        most_bytes = (capacity - int(statistics.median(floors or [0]))) // 3
-        # A copy out and back that hides behind nothing costs as much.
-        dearest = 2 / setting.link_bytes_per_s
-        return rank(profile, candidates, dearest, setting.launch_s, most_bytes)
-
-    def _search(self, fixed: list[int], away: Away, capacity: int) -> _Outcome | None:
-        """For the number of chains, cheapest first, with which the solver does best."""
-        chains = self._chains(fixed, capacity)
-        outcomes: dict[int, _Outcome | None] = {}
-
-        def step_s(count: int) -> float:
-            if count not in outcomes:
-                chain = joined(chains[:count])
-                fence = capacity if away.weights else 0
-                program = program_of(
-                    self._profile, chain, fixed, away.weights, self._setting.launch_s, fence
-                )
-                timetable = self._solve(program, capacity, 0)
-                outcomes[count] = _Outcome(timetable.step_s, chain, program) if timetable else None
-            outcome = outcomes[count]
-            return float("inf") if outcome is None else outcome.step_s
-
-        stride = max(-(-len(chains) // 5), 1)
-        best = min([*range(0, len(chains), stride), len(chains)], key=step_s)
-        while stride > max(len(chains) // 40, 1):
-            stride = -(-stride // 2)
-            best = min([max(best - stride, 0), best, min(best + stride, len(chains))], key=step_s)
-        return outcomes[best]

@@ -45,6 +45,8 @@ class Kernel:
     tick: int
     backward: bool = False
     time_s: float = 0.0
+    # The operators that the host dispatches for it, and the views that follow.
+    calls: int = 0
     # The bytes in use that placement cannot move: at its start, and at most.
     rest: int = 0
     need: int = 0

@@ -110,8 +110,10 @@ def explanation_of(site: Site, director: Director) -> str:
                 rows.append((fate.capitalize(), f"{size} in {len(keys)} ({_makers(plan, keys)})"))
         rows.append(("Looked at", "some modules" if director.sparse else "every operator"))
         compute_s = sum(kernel.time_s for kernel in plan.profile.kernels)
-        waiting_s = max(plan.step_s - compute_s - plan.rerun_s, 0)
-        parts = f"{_ms(compute_s)} kernels + {_ms(plan.rerun_s)} reruns + {_ms(waiting_s)} waiting"
+        times_s = {"kernels": compute_s, "reruns": plan.rerun_s, "for Python": plan.launching_s}
+        times_s["for copies"] = max(plan.step_s - sum(times_s.values()), 0)
+        shown = {name: time_s for name, time_s in times_s.items() if time_s > plan.step_s / 1000}
+        parts = " + ".join(f"{_ms(time_s)} {name}" for name, time_s in shown.items())
         rows.append(("Step, predicted", f"{_ms(plan.step_s)} = {parts}"))
     if summary.step_s is not None:
         rows.append((f"Step, {summary.origin}", _ms(summary.step_s)))

@@ -6,22 +6,29 @@ this step, so a plan that no longer matches costs time and never changes a resul
 
 import contextlib
 import functools
+import gc
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
-from cowatt.torch.activations import Recipe, Saved, Slot, slot_in
-from cowatt.torch.boundaries import Boundary
+from cowatt.torch.activations import Recipe, Saved, Slot, slot_in, slot_of
+from cowatt.torch.boundaries import Boundary, boundaries_in
 from cowatt.torch.graphs import Anchor, roots_of
 from cowatt.torch.homes import Weight, is_away, weight_in
 from cowatt.torch.moves import Move, Verb
-from cowatt.torch.operators import Kind, kind_of, replaced
+from cowatt.torch.operators import Kind, kind_of
 from cowatt.torch.profile import END, ENTER, EXIT, NO_VALUE, PACK
 from cowatt.torch.script import Script, Task
 from cowatt.torch.step import EVERYTHING, Sight, Site, Step, in_backward
-from cowatt.torch.storages import alias_of, is_plain, tensors_in, unseen
+from cowatt.torch.storages import alias_of, detached, is_plain, tensors_in
+
+T = TypeVar("T")
+
+
+class _UnlikeError(Exception):
+    """An operator's arguments are not of the kind observed."""
 
 
 class ScheduledStep(Step):
@@ -31,9 +38,12 @@ class ScheduledStep(Step):
         # Why it has left the plan.
         self.deviation: str | None = None
         self._ticks, self._tasks, self._at = script.ticks, script.tasks, 0
+        self._dropped = script.plan.chain.dropped
         self._slots: dict[int, weakref.ref[Slot]] = {}
         # The slots of this call that have a recipe, for later operators to build on.
         self._fresh: list[Slot] = []
+        # The values of the inputs that the recipe in the making still lacks, last first.
+        self._keys: list[int] = []
         self._paused: list[Weight] = []
         # Making a tensor movable takes the host's time, so these get it only if the plan fails.
         self._held: list[weakref.ref[Saved]] = []
@@ -45,6 +55,17 @@ class ScheduledStep(Step):
                 hook = functools.partial(self._send_gradient, weight)
                 self.handles.append(weight.parameter.register_post_accumulate_grad_hook(hook))
         self.start = self.device.mark()
+
+    def call(self, forward: Callable[..., T], args: Any, kwargs: dict[str, Any]) -> T:
+        """What it records lives until the backward pass. The garbage collector would take that for
+        old, and so soon look through every object of the process."""
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            return super().call(forward, args, kwargs)
+        finally:
+            if collects:
+                gc.enable()
 
     def _send_gradient(self, weight: Weight, _parameter: torch.Tensor) -> None:
         for gradient in self.homes.gradient_of(weight):
@@ -63,7 +84,7 @@ class ScheduledStep(Step):
         if self.script.sparse and in_backward():
             self.adopt([torch._C._current_autograd_node()])
         if self._hooks is not None and self.sight != EVERYTHING:
-            self.boundaries.add([*self.homes.model.modules()][1:], self._cross)
+            self.boundaries.add(boundaries_in(self.homes.model), self._cross)
         if self.calling:
             # The operators to come may overwrite what recipes read.
             for reference in [*self._slots.values()]:
@@ -87,7 +108,7 @@ class ScheduledStep(Step):
     def _tick(self, tick: object) -> bool:
         """Makes the moves that are due. False once the step has left the plan."""
         at = self._at
-        if self._ticks[at] != tick:
+        if self._ticks[at] is not tick and self._ticks[at] != tick:
             self._deviate("the order of operators changed")
             return False
         self._at = at + 1
@@ -125,7 +146,7 @@ class ScheduledStep(Step):
         return task.sight if self._tick(tick) and task is not None else EVERYTHING
 
     def enter(self) -> Sight:
-        self.boundaries.add(self.script.modules, self._cross)
+        self.boundaries.add(self.script.boundaries, self._cross)
         return self._arrive(ENTER)
 
     def _cross(self, boundary: Boundary, crossing: Any) -> None:
@@ -164,18 +185,12 @@ class ScheduledStep(Step):
         self._ticks, self._at, self._paused = [END], 0, []
         super().end(failed=failed)
 
-    def _keep(self, alias: torch.Tensor, key: int | None, tick: int = -1) -> Saved:
-        saved = Saved(alias, tick)
+    def _keep(self, saved: Saved, key: int | None) -> Saved:
         if key is None:
             self._held.append(weakref.ref(saved))
         elif isinstance(slot := self.make_movable(saved).source, Slot):
             self._slots[key] = weakref.ref(slot)
         return saved
-
-    def _is_unlinked(self, saved: Saved, key: int) -> bool:
-        """Whether it should have had a recipe, and will take up memory instead."""
-        has_recipe = isinstance(saved.source, Slot) and saved.source.fresh
-        return key in self.script.plan.chain.dropped and not has_recipe
 
     def pack(self, tensor: torch.Tensor) -> Saved:
         at = self._at
@@ -184,12 +199,11 @@ class ScheduledStep(Step):
             return self.save(tensor)
         self._at = at + 1
         key, elements = self.script.packs[at]
-        with unseen():
-            alias = tensor.detach()
-        saved = self._keep(alias, key, at)
+        saved = self._keep(Saved(detached(tensor), at), key)
         if tensor.numel() > elements:
             self._deviate("a tensor grew")
-        elif key is not None and self._is_unlinked(saved, key):
+        elif key in self._dropped and not (isinstance(saved.source, Slot) and saved.source.fresh):
+            # It should have had a recipe, and will take up memory instead.
             self._deviate("the order of operators changed")
         return saved
 
@@ -221,7 +235,8 @@ class ScheduledStep(Step):
             try:
                 if task is None:
                     return func._op(*args, **kwargs)
-                self._move(task.moves)
+                if task.moves:
+                    self._move(task.moves)
                 if self.deviation is None:
                     return self._perform(task, func, kind_of(func), args, kwargs)
             except torch.OutOfMemoryError:
@@ -243,15 +258,18 @@ class ScheduledStep(Step):
 
     def _perform(self, task: Task, func: Any, kind: Kind, args: Any, kwargs: dict[str, Any]) -> Any:
         recipe = self._recipe(task, func, kind, args, kwargs) if task.dropped else None
-        for tensor in filter(is_plain, kind.changed(args, kwargs) if kind.changes else ()):
+        for tensor in filter(is_plain, kind.changed(args, kwargs)) if kind.changes else ():
             storage = tensor.untyped_storage()
             if (slot := slot_in(storage)) is not None:
                 slot.fresh = False
             elif (weight := weight_in(storage)) is not None:
                 weight.drop()
-        result = self.attempt(func, kind, args, kwargs) if task.careful else func(*args, **kwargs)
+        if task.careful:
+            result = self.attempt(func, kind, args, kwargs)
+        else:
+            result = func._op(*args, **kwargs)
         if recipe is not None:
-            outputs = tensors_in(result)
+            outputs = (result,) if type(result) is torch.Tensor else tensors_in(result)
             for place, key in task.dropped:
                 slot = Slot(self.site.ledger, outputs[place].untyped_storage(), recipe)
                 if self.script.sparse:
@@ -266,23 +284,30 @@ class ScheduledStep(Step):
         self, task: Task, func: Any, kind: Kind, args: Any, kwargs: dict[str, Any]
     ) -> Recipe | None:
         """Nothing if the call is not like the one observed. Its results are then kept."""
-        inputs = tensors_in(args, [*kwargs.values()])
-        if (
-            len(inputs) != len(task.inputs)
-            or kwargs.get("generator") is not None
-            or any(tensor.is_inference() or not is_plain(tensor) for tensor in inputs)
-        ):
+        self._keys = [*reversed(task.inputs)]
+        try:
+            recipe = Recipe(
+                func, kind, *kind.replaced(args, kwargs, torch.Tensor, self._input), self.device
+            )
+        except _UnlikeError:
             return None
-        keys = iter(task.inputs)
-
-        def save(tensor: torch.Tensor) -> Saved:
-            key = next(keys)
-            saved = self._keep(alias_of(tensor), key if key in self.script.moved else None)
-            if key == NO_VALUE or (isinstance(saved.source, Slot) and saved.source.fresh):
-                saved.ignore_changes()
-            return saved
-
-        recipe = Recipe(func, kind, *replaced(args, kwargs, torch.Tensor, save), self.device)
+        if self._keys or kwargs.get("generator") is not None:
+            return None
         if kind.changes and not ((slot := slot_in(args[0].untyped_storage())) and slot.fresh):
             return None
         return recipe
+
+    def _input(self, tensor: torch.Tensor) -> Saved:
+        """The next of a recipe."""
+        if not (self._keys and is_plain(tensor)) or tensor.is_inference():
+            raise _UnlikeError
+        key = self._keys.pop()
+        if key not in self.script.moved:
+            saved = self._keep(Saved(alias_of(tensor)), None)
+        elif (slot := slot_of(tensor, tensor.untyped_storage())) is not None and slot.fresh:
+            return Saved.rerun_of(tensor, slot)
+        else:
+            saved = self._keep(Saved(alias_of(tensor)), key)
+        if key == NO_VALUE:
+            saved.ignore_changes()
+        return saved

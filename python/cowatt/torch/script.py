@@ -2,7 +2,7 @@
 
 Seeing an operator or a saved tensor from Python costs about as much as launching a kernel. Where
 that would hold up the GPU, a script is *sparse*: it looks only between the boundaries of modules
-in which there is something to drop or to move, or memory is nearly full. The rest runs untouched.
+in which there is something to drop or to move. The rest runs untouched.
 """
 
 import bisect
@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-import torch
-
-from cowatt.torch.boundaries import Boundary
+from cowatt.torch.boundaries import Boundary, Pair
+from cowatt.torch.coverage import Coverage
 from cowatt.torch.moves import Move, Verb
 from cowatt.torch.operators import kind_of
 from cowatt.torch.planner import Plan
-from cowatt.torch.profile import END, ENTER, EXIT, PACK, Kernel, Profile
+from cowatt.torch.profile import ENTER, EXIT, Kernel
 from cowatt.torch.step import EVERYTHING, Sight
 
 # A move may shift by this share of the step, to a tick that is seen anyway.
@@ -36,73 +35,7 @@ class Task:
     nodes: int = 0
 
 
-class _Coverage:
-    """What is looked at. A stretch runs from one boundary at which that can change to the next."""
-
-    def __init__(self, profile: Profile, *, sparse: bool) -> None:
-        self._ticks, self._kernels = profile.ticks, profile.kernels
-        self._starts = [
-            k.tick for k in self._kernels if k.clean or self._ticks[k.tick] in (ENTER, EXIT)
-        ]
-        self.modules: set[torch.nn.Module] = set()
-        everywhere = () if sparse else range(len(self._starts))
-        self._operators, self._saves = set(everywhere), set(everywhere)
-
-    def _stretch(self, tick: int) -> int:
-        return bisect.bisect(self._starts, tick) - 1
-
-    def sight_at(self, tick: int) -> Sight:
-        stretch = self._stretch(tick)
-        return Sight(stretch in self._operators, stretch in self._saves)
-
-    def sees(self, tick: int) -> bool:
-        what = self._ticks[tick]
-        if isinstance(what, Boundary):
-            return what.module in self.modules
-        if what is PACK or isinstance(what, int):
-            return self._stretch(what if isinstance(what, int) else tick) in self._saves
-        return what in (ENTER, EXIT, END) or self._stretch(tick) in self._operators
-
-    def show(self, tick: int) -> None:
-        what = self._ticks[tick]
-        if self.sees(tick):
-            return
-        if isinstance(what, Boundary):
-            self.modules.add(what.module)
-            return
-        stretch = self._stretch(what if isinstance(what, int) else tick)
-        (self._saves if what is PACK or isinstance(what, int) else self._operators).add(stretch)
-        for edge in self._starts[stretch : stretch + 2]:
-            self.show(edge)
-
-    def keep_boundaries(self, busy: set[int]) -> None:
-        """Only of the modules at which the sight changes, or one of these ticks lies."""
-        whats = [*enumerate(self._ticks)]
-        operators = {
-            self._stretch(t) for t, what in whats if not isinstance(what, (str, int, Boundary))
-        }
-        saves = {self._stretch(t) for t, what in whats if what is PACK}
-        # Where there is nothing to see, the sight need not change.
-        for stretch in range(1, len(self._starts)):
-            for looked_at, present in ((self._operators, operators), (self._saves, saves)):
-                if stretch not in present and stretch - 1 in looked_at:
-                    looked_at.add(stretch)
-        changes = {t for t in self._starts[1:] if self.sight_at(t) != self.sight_at(t - 1)}
-        kept = (self._ticks[tick] for tick in changes | busy)
-        self.modules = {what.module for what in kept if isinstance(what, Boundary)}
-
-    def settle_on(self, near: range, far: range) -> int:
-        """The first of these kernels that is seen, after making one so: a boundary if there is one
-        among the far ones, and otherwise the first."""
-        ticks = {k: self._kernels[k].tick for k in (near[0], *near, *far)}
-        chosen = next((k for k in near if self.sees(ticks[k])), None)
-        if chosen is None:
-            chosen = next((k for k in far if isinstance(self._ticks[ticks[k]], Boundary)), near[0])
-            self.show(ticks[chosen])
-        return chosen
-
-
-def _placed(plan: Plan, coverage: _Coverage) -> list[list[Move]]:
+def _placed(plan: Plan, coverage: Coverage) -> list[list[Move]]:
     """The plan's moves at kernels that are seen. Memory is freed no later and taken no earlier."""
     assert plan.moves is not None
     profile, kernels = plan.profile, plan.profile.kernels
@@ -131,25 +64,27 @@ def _placed(plan: Plan, coverage: _Coverage) -> list[list[Move]]:
 
 
 class Script:
-    def __init__(self, plan: Plan, *, sparse: bool) -> None:
+    def __init__(self, plan: Plan, *, sparse: bool, guarded: bool = True) -> None:
+        """Only what is seen can be retried. So one that is `guarded` also looks where memory is
+        nearly full. Its moves are the same."""
         profile = plan.profile
         self.plan, self.sparse = plan, sparse
         # The values that are dropped, offloaded or away. All others are merely held.
         self.moved = {*plan.chain.dropped, *plan.offloaded()}
         self.moved |= {k for k, v in enumerate(profile.values) if v.weight in plan.away.weights}
-        coverage = _Coverage(profile, sparse=sparse)
+        coverage = Coverage(profile, sparse=sparse)
         needed = [tick for tick, key in profile.packs.items() if key in self.moved]
         needed += [k.tick for k in profile.kernels if plan.chain.dropped.intersection(k.outputs)]
         needed += [kernel.tick for kernel in profile.kernels if kernel.backward][:1]
-        # There a small surprise would exhaust memory, and only what is seen can be retried.
-        tight = (profile.kernels[k] for k in plan.tight)
-        needed += [kernel.tick for kernel in tight if kernel.outputs]
         for tick in needed:
             coverage.show(tick)
         placed = [*zip(profile.kernels, _placed(plan, coverage), strict=True)]
+        for kernel in (profile.kernels[k] for k in plan.tight) if guarded else ():
+            if kernel.outputs:
+                coverage.show(kernel.tick)
         coverage.keep_boundaries({kernel.tick for kernel, moves in placed if moves})
         tasks = {kernel.tick: self._task(kernel, moves, coverage) for kernel, moves in placed}
-        self.modules = coverage.modules
+        self.boundaries: list[Pair] = coverage.pairs()
         seen = {tick: i for i, tick in enumerate(filter(coverage.sees, range(len(profile.ticks))))}
         whats = (profile.ticks[tick] for tick in seen)
         self.ticks: list[Any] = [seen[what] if isinstance(what, int) else what for what in whats]
@@ -161,7 +96,7 @@ class Script:
             if tick in seen
         }
 
-    def _task(self, kernel: Kernel, moves: list[Move], coverage: _Coverage) -> Task | None:
+    def _task(self, kernel: Kernel, moves: list[Move], coverage: Coverage) -> Task | None:
         plan, what = self.plan, self.plan.profile.ticks[kernel.tick]
         if what is ENTER or isinstance(what, Boundary):
             return Task(moves, sight=coverage.sight_at(kernel.tick), nodes=kernel.nodes)
@@ -175,12 +110,3 @@ class Script:
         if moves or dropped or careful or kind.changes:
             return Task(moves, kernel.inputs, dropped, careful)
         return None
-
-
-def is_worth_thinning(plan: Plan, tick_s: float) -> bool:
-    """Whether seeing everything would take a good part of the time that the GPU gives the host."""
-    profile = plan.profile
-    if plan.away.weights or plan.away.gradients or profile.keeps_graph:
-        return False
-    ticks = sum(not isinstance(what, (int, Boundary)) for what in profile.ticks)
-    return ticks * tick_s > sum(k.time_s for k in profile.kernels if not k.backward) / 8

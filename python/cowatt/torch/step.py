@@ -10,12 +10,12 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
 from cowatt.errors import MachineError
-from cowatt.torch.activations import Ledger, Saved, Slot, slot_in
+from cowatt.torch.activations import Ledger, Saved, Slot, slot_of
 from cowatt.torch.boundaries import Boundaries
 from cowatt.torch.device import Device
 from cowatt.torch.graphs import hook_saved, nodes_under, roots_of, tensors_of
 from cowatt.torch.homes import Homes, weight_in
-from cowatt.torch.operators import Kind, kind_of, replaced
+from cowatt.torch.operators import Kind, kind_of
 from cowatt.torch.storages import alias_of, is_plain, layout_of
 
 T = TypeVar("T")
@@ -73,7 +73,8 @@ class _Hooks:
         return self._step.pack(tensor)
 
     def unpack(self, saved: Saved) -> torch.Tensor:
-        saved.check()
+        if saved.is_changed():
+            raise saved.complaint()
         return self._step.unpack(saved)
 
 
@@ -219,10 +220,7 @@ class Step(TorchDispatchMode):
     def make_movable(self, saved: Saved) -> Saved:
         if is_plain(tensor := saved.alias):
             storage = tensor.untyped_storage()
-            slot = slot_in(storage)
-            if slot is not None and slot.fresh and slot.version not in (None, tensor._version):
-                slot.fresh, slot = False, None
-            if (source := slot or weight_in(storage)) is not None:
+            if (source := slot_of(tensor, storage) or weight_in(storage)) is not None:
                 saved.leave_to(source)
             elif storage.nbytes() >= self.device.small and self.device.holds(tensor):
                 saved.leave_to(Slot(self.site.ledger, storage))
@@ -257,7 +255,7 @@ class Step(TorchDispatchMode):
     def attempt(self, func: Any, kind: Kind, args: Any, kwargs: dict[str, Any]) -> Any:
         """If it runs out of memory, it can be made again."""
         if self.calling and not (kind.direct or self.homes.all_here):
-            args, kwargs = replaced(args, kwargs, torch.Tensor, _nearest)
+            args, kwargs = kind.replaced(args, kwargs, torch.Tensor, _nearest)
         if not kind.random:
             return self.launch(func, args, kwargs)
         generator = kwargs.get("generator") or self.device.generator()

@@ -1,14 +1,29 @@
 """Tensors as views of storages. Nothing here launches a kernel or shows to a dispatch mode."""
 
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import torch
 
 Storage: TypeAlias = torch.UntypedStorage
+T = TypeVar("T")
 
 unseen = torch._C._DisableTorchDispatch
 _NOTHING = torch.empty(0, device="cpu")
 _VIEW_KEY = torch._C.DispatchKey.ADInplaceOrView
+_count_modes = torch._C._len_torch_dispatch_stack
+_is_excluded = torch._C._dispatch_tls_is_dispatch_key_excluded
+_exclude = torch._C._dispatch_tls_set_dispatch_key_excluded
+_set_data = vars(torch._C.TensorBase)["data"].__set__
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+def quietly(work: Callable[..., T], *args: Any) -> T:
+    """As within `unseen`, which takes longer than most of what is done in it."""
+    if not _count_modes():
+        return work(*args)
+    with unseen():
+        return work(*args)
 
 
 class Layout(NamedTuple):
@@ -20,17 +35,15 @@ class Layout(NamedTuple):
     stride: tuple[int, ...]
 
     def over(self, storage: Storage) -> torch.Tensor:
-        with unseen():
-            empty = torch.empty(0, dtype=self.dtype, device=storage.device)
-            return empty.set_(storage, self.offset, self.size, self.stride)
+        return quietly(_view, storage, *self)
+
+
+def _view(storage: Storage, dtype: torch.dtype, *where: Any) -> torch.Tensor:
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, *where)
 
 
 def layout_of(tensor: torch.Tensor) -> Layout:
     return Layout(tensor.dtype, tensor.storage_offset(), tensor.size(), tensor.stride())
-
-
-def as_bytes(storage: Storage, offset: int, nbytes: int) -> torch.Tensor:
-    return Layout(torch.uint8, offset, (nbytes,), (1,)).over(storage)
 
 
 def storage_at(address: int, nbytes: int, device: torch.device) -> Storage:
@@ -41,7 +54,7 @@ def storage_at(address: int, nbytes: int, device: torch.device) -> Storage:
 def is_plain(tensor: torch.Tensor) -> bool:
     """Whether its storage and layout say all about it."""
     return (
-        type(tensor) in (torch.Tensor, torch.nn.Parameter)
+        type(tensor) in _PLAIN_TYPES
         and tensor.layout is torch.strided
         and not (tensor.is_nested or tensor.is_quantized or tensor.is_conj() or tensor.is_neg())
         and not tensor._is_zerotensor()
@@ -62,16 +75,27 @@ def tensors_using(storage: Storage) -> int:
     return torch._C._storage_Use_Count(storage._cdata) - 1
 
 
+def detached(tensor: torch.Tensor) -> torch.Tensor:
+    """A subclass must see it, or its alias would be an empty shell."""
+    if type(tensor) in _PLAIN_TYPES:
+        return quietly(torch.Tensor.detach, tensor)
+    return tensor.detach()
+
+
 def alias_of(tensor: torch.Tensor) -> torch.Tensor:
     """Shares the tensor's version counter, also from within a dispatch mode."""
-    with unseen(), torch._C._SetExcludeDispatchKeyGuard(_VIEW_KEY, False):
-        return tensor.detach()
+    if not _is_excluded(_VIEW_KEY):
+        return detached(tensor)
+    _exclude(_VIEW_KEY, False)
+    try:
+        return detached(tensor)
+    finally:
+        _exclude(_VIEW_KEY, True)
 
 
 def hollow_out(alias: torch.Tensor) -> torch.Tensor:
     """It keeps its version counter alone."""
-    with unseen():
-        alias.data = _NOTHING
+    quietly(_set_data, alias, _NOTHING)
     return alias
 
 
@@ -83,7 +107,7 @@ def rebind(tensor: torch.Tensor, storage: Storage) -> None:
 
 def tensors_in(*groups: Any) -> list[torch.Tensor]:
     """Among an operator's arguments or results, which nest lists one deep at most."""
-    found = []
+    found: list[torch.Tensor] = []
     for group in groups:
         for item in group if isinstance(group, (tuple, list)) else (group,):
             if isinstance(item, torch.Tensor):

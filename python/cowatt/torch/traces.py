@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cowatt._core.placement import Trace
 from cowatt.torch.chains import Chain
+from cowatt.torch.pace import Pace, stretched
 from cowatt.torch.profile import NO_VALUE, Profile, Ranges
 
 # The order of a solution's events is read from their times.
@@ -28,6 +29,9 @@ class Program:
     # Per kernel: the bytes alive, and the least that it needs.
     live: list[int]
     floor: list[int]
+    # Per kernel, with its reruns: the GPU's time, and the host's with no copy.
+    gpu_s: list[float]
+    host_s: list[float]
     rerun_s: float
 
 
@@ -81,11 +85,14 @@ def program_of(
     chain: Chain,
     fixed: list[int],
     away: frozenset[int],
-    launch_s: float,
+    *,
+    pace: Pace,
+    least: int,
     fence: int = 0,
 ) -> Program:
     """`fixed` is each kernel's share of what stays for good, and `away` are the weights that do
-    not. The first kernel takes `fence` bytes, which can keep those out between steps."""
+    not. Values under `least` bytes cannot move. The first kernel takes `fence` bytes, which can
+    keep the weights out between steps."""
     kernels, values, count = profile.kernels, profile.values, len(profile.kernels)
     reruns, trace = _Reruns(profile, chain.dropped), Trace()
     subjects: list[Subject] = []
@@ -115,7 +122,7 @@ def program_of(
             own[first] -= value.nbytes
         else:
             continue
-        if value.nbytes < profile.small:
+        if value.nbytes < least:
             unmoved.add(first, uses[-1], value.nbytes)
             continue
         alive.add(first, uses[-1], value.nbytes)
@@ -139,12 +146,13 @@ def program_of(
     ]
     floor = [own[k] + sum(subjects[t].nbytes for t in reads[k] + writes[k]) for k in range(count)]
     own[0] = max(own[0], fence)
-    rerun_s = 0.0
-    for k, kernel in enumerate(kernels):
-        extra_s = sum(kernels[maker].time_s + launch_s for maker in reruns.at.get(k, ()))
-        rerun_s += extra_s
+    gpu_s, host_s = [kernel.time_s for kernel in kernels], pace.host_s(reruns.at)
+    for k, makers in reruns.at.items():
+        gpu_s[k] += sum(kernels[maker].time_s + pace.launch_s for maker in makers)
+    for k, time_s in enumerate(stretched(gpu_s, host_s)):
         trace.add_tensor(f"rest {k}", own[k], False)
-        time_s = max(kernel.time_s + extra_s, _SHORTEST_S)
-        trace.add_kernel(kernel.name, time_s, reads[k], [*writes[k], len(subjects) + k], False)
+        written = [*writes[k], len(subjects) + k]
+        trace.add_kernel(kernels[k].name, max(time_s, _SHORTEST_S), reads[k], written, False)
     live = [a + b for a, b in zip(own, alive.levels(), strict=True)]
-    return Program(trace, subjects, live, floor, rerun_s)
+    rerun_s = sum(gpu_s) - sum(kernel.time_s for kernel in kernels)
+    return Program(trace, subjects, live, floor, gpu_s, host_s, rerun_s)

@@ -1,5 +1,7 @@
 """Budgets are kept, plans are good, and they follow the job as it changes."""
 
+import gc
+
 import pytest
 import torch
 from rig import plain_step, stack, using
@@ -135,7 +137,7 @@ def test_it_plans_again_when_the_link_slows_down(sim):
 
 def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
     def struggling(run):
-        run.gpu.retries += 1
+        run.gpu.retries += run.last.kept >= kept
         return plain_step(run)
 
     build = stack(depth=12)
@@ -144,6 +146,54 @@ def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
         kept = run.last.kept
         run.steps(struggling, 8)
     assert run.last.kept < kept
+    assert run.summaries[-3].plans == run.last.plans
+
+
+def test_a_slow_host_gets_few_large_copies_in_place_of_many_small_ones(sim):
+    def uneven(x):
+        small = [x[:, i : i + 2].exp().sum(1, keepdim=True) for i in range(16)]
+        return x.cumsum(1) * sum(small)
+
+    def stores(tick_s):
+        options = {"link_bytes_per_s": 1e12, "recompute": False, "tick_s": tick_s}
+        run = sim.same(stack(using(uneven)), share=0.8, count=3, **options)
+        plan = run.placement._director.plan
+        return [plan.profile.values[key].nbytes for key in plan.offloaded()], run.last
+
+    (quick, quick_summary), (slow, slow_summary) = stores(0), stores(1e-8)
+    assert min(quick) < min(slow)
+    assert len(slow) < len(quick) / 2
+    assert slow_summary.predicted_s > quick_summary.predicted_s
+
+
+def test_a_plan_for_a_slow_host_looks_at_less_while_the_allocator_has_room(sim):
+    def look(x):
+        seen[-1] += torch._C._len_torch_dispatch_stack() > 1
+        return x.cumsum(1)
+
+    def step(run):
+        seen.append(0)
+        loss = plain_step(run)
+        run.gpu.retries += run.index == 5
+        return loss
+
+    seen, build = [0], stack(using(look), depth=12)
+    with sim.placed(build, 1_100_000, tick_s=1e-8, recompute=False) as run:
+        run.steps(step, 8)
+    first, calm, _, _, after_a_retry, calm_again = seen[3:]
+    assert calm == calm_again < first == after_a_retry
+    assert (run.last.plans, run.last.fallbacks) == (1, 0)
+
+
+def test_the_garbage_collector_is_left_as_it_was(sim):
+    with sim.placed(stack(), sim.budget(stack(), 0.5)) as run:
+        run.steps(plain_step, 3)
+        assert gc.isenabled()
+        gc.disable()
+        run.steps(plain_step, 1)
+        collects = gc.isenabled()
+        gc.enable()
+    assert not collects
 
 
 @pytest.mark.parametrize(("remap_s_per_byte", "clear"), [(0, False), (1e-9, True)])
@@ -179,7 +229,7 @@ def test_a_planned_backward_pass_recovers_when_memory_runs_out(rig):
         run.optimizer.zero_grad()
         return loss
 
-    run = rig.same(stack(depth=12), step, share=0.5, count=6, recompute=False, tick_s=0)
+    run = rig.same(stack(depth=12), step, share=0.5, count=6, recompute=False)
     assert run.last.fallbacks > 0
 
 

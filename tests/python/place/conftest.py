@@ -9,6 +9,7 @@ from rig import CudaRig, SimulatedRig  # noqa: E402
 
 os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
 torch.set_num_threads(1)
+torch.backends.cuda.matmul.allow_tf32 = True
 
 
 @pytest.fixture(params=["sim", "cuda"] if torch.cuda.is_available() else ["sim"])

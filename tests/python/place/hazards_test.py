@@ -13,8 +13,8 @@ from cowatt.torch import SimulatedGpu
 # Speeds at which the simulated GPU's plans do only the one or the other.
 OFFLOAD = {"recompute": False}
 RECOMPUTE = {"link_bytes_per_s": 1e8}
-# With a host so slow that only a few modules are looked at.
-SPARSE = {"link_bytes_per_s": 2e10, "tick_s": 1.0}
+# Only a few modules are looked at.
+SPARSE = {"link_bytes_per_s": 2e10, "sparse": True}
 all_ways = pytest.mark.parametrize(
     "way", [OFFLOAD, RECOMPUTE, SPARSE], ids=["offload", "recompute", "sparse"]
 )
@@ -438,7 +438,7 @@ def test_a_slow_host_leaves_the_modules_with_nothing_to_do_untouched(rig):
     assert not any("forward" in vars(module) for module in run.model.modules())
     assert sum(seen[-12:]) < 8
     if run.gpu:
-        dense = rig.same(build, share=0.75, **{**SPARSE, "tick_s": 0})
+        dense = rig.same(build, share=0.75, **{**SPARSE, "sparse": False})
         assert all(seen[-12:])
         assert run.last.step_s == pytest.approx(dense.last.step_s, rel=0.02)
 
@@ -483,6 +483,29 @@ def test_an_unseen_change_in_place_parts_a_tensor_from_its_recipe(rig):
     bumping = False
     build = stack(lambda width: nn.Sequential(nn.GELU(), using(bump)(width)), depth=12)
     assert rig.same(build, step, **{**SPARSE, **RECOMPUTE}).last.fallbacks == 1
+
+
+class Wrapped(torch.Tensor):
+    """As quantisation libraries make them: it has no storage of its own."""
+
+    @staticmethod
+    def __new__(cls, inner):
+        return cls._make_wrapper_subclass(cls, inner.shape, dtype=inner.dtype, device=inner.device)
+
+    def __init__(self, inner):
+        self.inner = inner
+
+    @classmethod
+    def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
+        result = func(*(a.inner if isinstance(a, cls) else a for a in args), **kwargs or {})
+        return cls(result) if func is torch.ops.aten.detach.default else result
+
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+
+@all_ways
+def test_a_saved_tensor_of_a_subclass_stays_one(rig, way):
+    planned(rig.same(stack(using(lambda x: x * Wrapped(x.detach()[:1].cos()))), **way))
 
 
 class Fault(torch.autograd.Function):

@@ -15,20 +15,20 @@ from rig import plain_step, stack
 from torch.utils.checkpoint import checkpoint
 
 import cowatt
-from cowatt.torch import place
+from cowatt.torch import SimulatedGpu, place
 
 ROOT = Path(__file__).parents[3]
 
 
 @pytest.mark.parametrize("budget", ["lots", "12 GiBs", "50%", "", 0, -1, 1.5, True])
-def test_a_budget_must_be_a_size(sim, budget):
+def test_a_budget_must_be_a_size(budget):
     with pytest.raises(cowatt.InputError):
-        place(stack()(4), budget, device=sim.session())
+        place(stack()(4), budget, device=SimulatedGpu())
 
 
-def test_a_budget_beyond_the_gpu_is_refused(sim):
+def test_a_budget_beyond_the_gpu_is_refused():
     with pytest.raises(cowatt.MachineError, match=r"1\.00 GiB to give"):
-        place(stack()(4), "2GiB", device=sim.session(capacity=1 << 30))
+        place(stack()(4), "2GiB", device=SimulatedGpu(capacity=1 << 30))
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
@@ -53,25 +53,25 @@ def test_bad_arguments(model, options, text):
         place(model(), **options)
 
 
-def test_a_model_is_placed_once_at_a_time(sim):
-    model, gpu = stack()(4), sim.session()
+def test_a_model_is_placed_once_at_a_time():
+    model, gpu = stack()(4), SimulatedGpu()
     with place(model, device=gpu), pytest.raises(cowatt.InputError, match="placed already"):
         place(torch.nn.Sequential(model), device=gpu)
     place(model, device=gpu).remove()
 
 
-def test_torch_compile_is_refused_before_and_after(sim):
+def test_torch_compile_is_refused_before_and_after():
     model = stack(depth=1)(4)
     with pytest.raises(cowatt.InputError, match=r"torch\.compile"):
-        place(torch.compile(model, backend="eager"), device=sim.session())
+        place(torch.compile(model, backend="eager"), device=SimulatedGpu())
     with (
-        place(model, device=sim.session()),
+        place(model, device=SimulatedGpu()),
         pytest.raises(cowatt.InputError, match=r"torch\.compile"),
     ):
         torch.compile(model, backend="eager")(torch.ones(2, 4))
 
 
-def test_ddp_is_refused_before_and_after(sim):
+def test_ddp_is_refused_before_and_after():
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
     torch.distributed.init_process_group("fake", rank=0, world_size=1, store=FakeStore())
@@ -79,9 +79,9 @@ def test_ddp_is_refused_before_and_after(sim):
         model = stack(depth=1)(4)
         parallel = torch.nn.parallel.DistributedDataParallel(model, init_sync=False)
         with pytest.raises(cowatt.InputError, match="DistributedDataParallel"):
-            place(parallel, device=sim.session())
+            place(parallel, device=SimulatedGpu())
         with (
-            place(model, device=sim.session()),
+            place(model, device=SimulatedGpu()),
             pytest.raises(cowatt.InputError, match="DistributedDataParallel"),
         ):
             parallel(torch.ones(2, 4))
@@ -89,9 +89,9 @@ def test_ddp_is_refused_before_and_after(sim):
         torch.distributed.destroy_process_group()
 
 
-def test_a_checkpoint_around_the_model_is_refused(sim):
+def test_a_checkpoint_around_the_model_is_refused():
     model = stack(depth=1)(4)
-    with place(model, device=sim.session()), pytest.raises(cowatt.InputError, match="checkpoint"):
+    with place(model, device=SimulatedGpu()), pytest.raises(cowatt.InputError, match="checkpoint"):
         checkpoint(model, torch.ones(2, 4), use_reentrant=False)
 
 
@@ -118,10 +118,10 @@ def test_a_second_stream_is_refused(sim, monkeypatch):
             plain_step(run)
 
 
-def test_the_model_keeps_its_signature_and_its_own_forward(sim):
+def test_the_model_keeps_its_signature_and_its_own_forward():
     model = stack(depth=1)(4)
     own = model.forward = lambda x, scale=2: x * scale
-    with place(model, device=sim.session()):
+    with place(model, device=SimulatedGpu()):
         assert [*inspect.signature(model.forward).parameters] == ["x", "scale"]
         assert model(torch.ones(1), scale=3).item() == 3
     assert model.forward is own

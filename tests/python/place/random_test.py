@@ -74,7 +74,7 @@ def test_any_graph_gives_the_same_bits_within_its_budget(sim, seed):
 
     budget = sim.unplaced(build, step, rows=rows).peak * draw.uniform(0.3, 0.9)
     options = {"rows": rows, "count": 6, "link_bytes_per_s": 10 ** draw.uniform(9, 12)}
-    options["tick_s"] = slow_host
+    options |= {"sparse": bool(slow_host), "tick_s": draw.choice([0, 1e-9, 1e-8])}
     try:
         run = sim.same(build, step, budget=budget, **options)
     except BudgetError as error:

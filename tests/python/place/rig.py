@@ -8,8 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from cowatt.torch import SimulatedGpu, place
-from cowatt.torch.cuda import CudaDevice
+from cowatt.torch import SimulatedGpu, pace, place
 from cowatt.torch.director import Director
 
 
@@ -160,13 +159,24 @@ class Rig:
         return run
 
 
+@contextlib.contextmanager
+def thinning(sparse):
+    """Whether modules with nothing to do run untouched, whatever that saves."""
+    with pytest.MonkeyPatch.context() as patch:
+        if sparse is not None:
+            patch.setattr(pace, "is_worth_thinning", lambda *_: sparse)
+        yield patch
+
+
 class SimulatedRig(Rig):
     device, width, rows = "cpu", 32, 256
     overhead = 0
 
-    def session(self, **speeds):
+    @contextlib.contextmanager
+    def session(self, sparse=None, **speeds):
         # Products of matrices this narrow cost as wide ones do on a real GPU.
-        return SimulatedGpu(**{"flops": 10e12, **speeds})
+        with thinning(sparse), SimulatedGpu(**{"flops": 10e12, **speeds}) as gpu:
+            yield gpu
 
 
 class CudaRig(Rig):
@@ -175,13 +185,12 @@ class CudaRig(Rig):
     overhead = 192 << 20
 
     @contextlib.contextmanager
-    def session(self, link_bytes_per_s=None, tick_s=CudaDevice.tick_s):
-        """The planner is told these speeds, so that it makes the kind of plan that a test needs."""
+    def session(self, sparse=False, link_bytes_per_s=None):
+        """The planner is told that speed, so that it makes the kind of plan that a test needs."""
         gc.collect()
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(CudaDevice, "tick_s", tick_s)
+        with thinning(sparse) as patch:
             if link_bytes_per_s:
                 patch.setattr(Director, "_measure_link", lambda *_: link_bytes_per_s)
             yield None
