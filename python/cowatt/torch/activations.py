@@ -10,7 +10,14 @@ from cowatt.torch.device import Device, Transfer
 from cowatt.torch.homes import Weight
 from cowatt.torch.operators import Kind
 from cowatt.torch.pool import Block, Pool
-from cowatt.torch.storages import Storage, hollow_out, layout_of, tensors_in, tensors_using
+from cowatt.torch.storages import (
+    Storage,
+    alias_of,
+    hollow_out,
+    layout_of,
+    tensors_in,
+    tensors_using,
+)
 
 
 class Ledger:
@@ -140,7 +147,7 @@ class Saved:
     __slots__ = ("__weakref__", "_version", "alias", "layout", "source", "tick")
 
     def __init__(self, alias: torch.Tensor, tick: int = -1) -> None:
-        """`alias` is its own, and shares the tensor's version counter."""
+        """`alias` shares the tensor's version counter, and is its own before it is moved."""
         self.alias = alias
         self._version: int | None = alias._version
         self.source: Slot | Weight | None = None
@@ -148,12 +155,17 @@ class Saved:
         self.tick = tick
 
     @classmethod
-    def rerun_of(cls, tensor: torch.Tensor, slot: Slot) -> "Saved":
+    def rerun_of(cls, tensor: torch.Tensor, slot: Slot, tick: int = -1) -> "Saved":
         """What the slot's recipe gives, whatever happens to the tensor."""
         self = cls.__new__(cls)
         self._version, self.source, self.layout = None, slot, layout_of(tensor)
+        self.tick = tick
         slot.readers += 1
         return self
+
+    def watch(self, tensor: torch.Tensor, version: int) -> None:
+        """Makes a change to the tensor since that version an error, also for a rerun's result."""
+        self.alias, self._version = hollow_out(alias_of(tensor)), version
 
     def leave_to(self, source: Slot | Weight) -> None:
         """Lets go of the storage, and keeps the version counter."""

@@ -1,6 +1,7 @@
 """Ranks saved values by what it costs to compute them again, through chains of operators."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from cowatt.torch.profile import NO_VALUE, Profile
@@ -20,11 +21,15 @@ class Chain(NamedTuple):
     held: frozenset[int] = frozenset()
 
 
-class _Ranking:
+class Ranking:
+    """Each chain builds on those that it has given before."""
+
     def __init__(self, profile: Profile, costs_s: list[float], most_bytes: int) -> None:
-        self._costs_s, self._most_bytes = costs_s, most_bytes
+        """`costs_s` are those of each kernel's rerun. No chain brings back more than `most_bytes`
+        at once."""
+        self._costs_s, self._most_bytes, self._small = costs_s, most_bytes, profile.small
         self._values, self._kernels = profile.values, profile.kernels
-        self.dropped: set[int] = set()
+        self._dropped: set[int] = set()
         self._held = {key for key, value in enumerate(self._values) if value.saved}
         # Per kernel that runs again, all those whose reruns hang together with it.
         self._groups: dict[int, frozenset[int]] = {}
@@ -62,7 +67,7 @@ class _Ranking:
     ) -> Chain | None:
         """The cheapest way to have an input in the backward pass."""
         value = self._values[key]
-        if key in self.dropped:
+        if key in self._dropped:
             return Chain()
         ways = []
         if not (value.overwritten or value.odd or value.lingers):
@@ -73,7 +78,7 @@ class _Ranking:
             ways.append(chain)
         return min(ways, key=lambda way: self._cost_s(way, price), default=None)
 
-    def offer(self, key: int, price: float) -> Chain | None:
+    def _offer(self, key: int, price: float) -> Chain | None:
         """Drops the value if that costs less than its bytes at that price."""
         chain = self._remake(key, price, _DEEPEST, {})
         if chain is None or self._cost_s(chain, price) >= price * self._values[key].nbytes:
@@ -81,7 +86,7 @@ class _Ranking:
         makers = self._makers(chain)
         inputs = {source for k in makers for source in self._kernels[k].inputs} - {NO_VALUE}
         touched = (
-            makers | self._makers(Chain(frozenset(inputs & self.dropped))) | self._readers[key]
+            makers | self._makers(Chain(frozenset(inputs & self._dropped))) | self._readers[key]
         )
         group = frozenset(touched).union(*(self._groups.get(k, ()) for k in touched))
         # A group's saved values may all come back at once.
@@ -89,7 +94,7 @@ class _Ranking:
             self._values[output].nbytes
             for k in group
             for output in self._kernels[k].outputs
-            if (output == key or output in self.dropped) and self._values[output].saved
+            if (output == key or output in self._dropped) and self._values[output].saved
         )
         if len(group) > _MOST_JOINED or nbytes > max(self._most_bytes, self._values[key].nbytes):
             return None
@@ -97,39 +102,26 @@ class _Ranking:
         for k in makers:
             for source in self._kernels[k].inputs:
                 self._readers[source].add(k)
-        self.dropped |= chain.dropped
+        self._dropped |= chain.dropped
         self._held = (self._held | chain.held) - chain.dropped
         return chain
 
-
-def rank(
-    profile: Profile,
-    candidates: list[int],
-    dearest_s_per_byte: float,
-    costs_s: list[float],
-    most_bytes: int,
-) -> list[Chain]:
-    """Cheapest first, and each builds on those before it. None costs more than the dearest price,
-    or brings back more than `most_bytes` at once. `costs_s` are those of each kernel's rerun."""
-    ranking, chains = _Ranking(profile, costs_s, most_bytes), []
-    values = profile.values
-    alone = (
-        costs_s[maker] / values[key].nbytes
-        for key in candidates
-        if (maker := values[key].maker) is not None and profile.kernels[maker].repeatable
-    )
-    price = (
-        max(min(alone, default=dearest_s_per_byte), dearest_s_per_byte * _CHEAPEST) * _PRICE_STEP
-    )
-    while price <= dearest_s_per_byte:
-        for key in [*candidates]:
-            if key not in ranking.dropped and (chain := ranking.offer(key, price)) is not None:
-                chains.append(chain)
-                candidates = candidates + [
-                    k for k in chain.held if values[k].nbytes >= profile.small
-                ]
-        price *= _PRICE_STEP
-    return chains
+    def chains(self, candidates: list[int], dearest_s_per_byte: float) -> Iterator[Chain]:
+        """Cheapest first, up to that price. Among the like, the latest come first, as a copy of
+        theirs would have the least time."""
+        values = self._values
+        alone = (
+            self._costs_s[maker] / values[key].nbytes
+            for key in candidates
+            if (maker := values[key].maker) is not None and self._kernels[maker].repeatable
+        )
+        price = max(min(alone, default=dearest_s_per_byte), dearest_s_per_byte * _CHEAPEST)
+        while (price := price * _PRICE_STEP) <= dearest_s_per_byte:
+            for key in sorted(candidates, reverse=True):
+                if key not in self._dropped and (chain := self._offer(key, price)) is not None:
+                    held = [k for k in chain.held if values[k].nbytes >= self._small]
+                    candidates = candidates + held
+                    yield chain
 
 
 def joined(chains: list[Chain]) -> Chain:

@@ -1,6 +1,5 @@
 """Which parts of a step pass through Python."""
 
-import bisect
 from itertools import product
 from typing import TypeAlias
 
@@ -14,19 +13,13 @@ _Path: TypeAlias = "tuple[Sight, _Path] | None"
 
 
 class Coverage:
-    """A stretch runs from one boundary at which the sight can change to the next."""
-
     def __init__(self, profile: Profile, *, sparse: bool) -> None:
         self._ticks, self._kernels = profile.ticks, profile.kernels
-        self._starts = [
-            k.tick for k in self._kernels if k.clean or self._ticks[k.tick] in (ENTER, EXIT)
-        ]
+        self._stretches = profile.stretches
+        self._starts, self._stretch = self._stretches.starts, self._stretches.at
         self._boundaries: set[Boundary] = set()
         everywhere = () if sparse else range(len(self._starts))
         self._operators, self._saves = set(everywhere), set(everywhere)
-
-    def _stretch(self, tick: int) -> int:
-        return bisect.bisect(self._starts, tick) - 1
 
     def sight_at(self, tick: int) -> Sight:
         stretch = self._stretch(tick)
@@ -74,11 +67,7 @@ class Coverage:
 
     def _cheapest_sights(self, busy: set[int]) -> list[Sight]:
         """Per stretch. Where there is little to see, looking on costs less than looking away."""
-        calls, packs = [0] * len(self._starts), [0] * len(self._starts)
-        for kernel in self._kernels:
-            calls[self._stretch(kernel.tick)] += 0 if kernel.backward else kernel.calls
-        for tick, what in enumerate(self._ticks):
-            packs[self._stretch(tick)] += what is PACK
+        calls, packs = self._stretches.calls, self._stretches.packs
         # By the latest sight: the least cost, and the sights that have it, as a linked list.
         best: dict[Sight, tuple[float, _Path]] = {_SIGHTS[0]: (0, None)}
         for stretch, start in enumerate(self._starts):

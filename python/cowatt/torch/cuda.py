@@ -1,5 +1,6 @@
 """A real GPU, through PyTorch's allocator, streams and events."""
 
+import contextlib
 import os
 import time
 from typing import ClassVar
@@ -20,10 +21,13 @@ _PORTABLE_AND_MAPPED = 3
 _CYCLES_PER_S = 2e9
 
 
+def _given_settings() -> str:
+    return os.environ.get("PYTORCH_CUDA_ALLOC_CONF") or os.environ.get("PYTORCH_ALLOC_CONF", "")
+
+
 def _expand_segments(on: bool) -> None:
     """Lets the allocator return the free pages between blocks, unless the user has chosen."""
-    given = os.environ.get("PYTORCH_CUDA_ALLOC_CONF") or os.environ.get("PYTORCH_ALLOC_CONF", "")
-    if "expandable_segments" not in given:
+    if "expandable_segments" not in (given := _given_settings()):
         settings = ",".join(filter(None, [given, f"expandable_segments:{on}"]))
         torch._C._accelerator_setAllocatorSettings(settings)
 
@@ -84,6 +88,22 @@ class CudaDevice(Device):
         self.allocate(nbytes)
         torch.cuda.empty_cache()
         return time.perf_counter() - start_s
+
+    def gather(self) -> None:
+        def reserved(pool: str) -> int:
+            stats = torch.cuda.memory_stats_as_nested_dict(self._index)
+            return stats["reserved_bytes"][pool]["current"]
+
+        # A segment that cannot expand cannot give back a part of itself either.
+        if "expandable_segments:False" in _given_settings().replace(" ", ""):
+            return
+        # Tensors under 1 MiB have pages of their own, and will want them again.
+        small = reserved("small_pool")
+        torch.cuda.empty_cache()
+        share = torch.cuda.get_per_process_memory_fraction(self._index)
+        room = int(share * torch.cuda.mem_get_info(self._index)[1]) - small - reserved("large_pool")
+        with contextlib.suppress(torch.OutOfMemoryError):
+            self.allocate(max(room - 3 * _PAGE, 0))
 
     def memory(self) -> Memory:
         stats = torch.cuda.memory_stats_as_nested_dict(self._index)

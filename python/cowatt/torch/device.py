@@ -52,6 +52,11 @@ class Device(ABC):
         giving it back. The GPU stands still for as long whenever the allocator meets its limit."""
 
     @abstractmethod
+    def gather(self) -> None:
+        """Reserves all that the limit leaves as one block. Where tensors land then depends on
+        their order alone, and not on the holes that earlier steps have left."""
+
+    @abstractmethod
     def memory(self) -> Memory: ...
 
     @abstractmethod

@@ -190,9 +190,6 @@ class Director:
         entry.steps += 1
         if entry.steps == 3:
             self._tidy()
-        if entry.steps <= 2:
-            # A plan's first step clears up after what came before. Its second is judged at once.
-            self._retried_steps = entry.steps - 1
         if entry.plan.fits:
             return self._let_pass(guide, entry.plan.full_bytes)
         self.plan, self.unplaced = entry.plan, entry.plan.full_bytes
@@ -200,6 +197,10 @@ class Director:
             self.state = "unplanned"
             return Step(self._site, lambda _: None, guide.profile.outside)
         self.state, self.sparse = "planned", entry.script.sparse
+        if entry.steps == 1:
+            self._device.gather()
+            # From that clean start, one step that meets the limit is evidence enough.
+            self._retries, self._retried_steps = self._device.memory().retries, 1
         script = entry.script
         if script.sparse and repeats and before is entry.plan and not retried:
             script = entry.unguarded = entry.unguarded or Script(

@@ -19,7 +19,7 @@ from cowatt.torch.storages import is_plain, tensors_in
 from cowatt.torch.values import Values
 
 # Long enough for Python to launch an operator, and to get from the model to its backward pass.
-_OPERATOR_LEAD_S = 1e-4
+_OPERATOR_LEAD_S = 2.5e-4
 _OUTSIDE_LEAD_S = 2e-2
 
 

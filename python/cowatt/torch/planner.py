@@ -183,7 +183,9 @@ class Planner:
         known_s = max(stall_s, _LEAST_STALL * tight.step_s)
 
         def stalls_s(room: int) -> float:
-            return known_s if room < setting.room else at_risk * _ROOMS[room].risk * stall_s
+            if room < setting.room:
+                return known_s * (setting.room - room + 1) / 2
+            return at_risk * _ROOMS[room].risk * stall_s
 
         plans, times_s, chosen = [tight], [tight.step_s], 0
         for room in range(1, len(_ROOMS)):

@@ -1,5 +1,6 @@
 """The record of an observed step, in terms that do not depend on what was moved meanwhile."""
 
+import bisect
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -79,6 +80,23 @@ class Ranges:
         return [*accumulate(self._rises[:-1])]
 
 
+class Stretches:
+    """The runs of the forward pass from one place at which it can change what is looked at to the
+    next: a clean boundary, or either end of a call."""
+
+    def __init__(self, ticks: list[Any], kernels: list[Kernel]) -> None:
+        self.starts = [k.tick for k in kernels if k.clean or ticks[k.tick] in (ENTER, EXIT)]
+        # Per stretch, its operators with views, and its saved tensors.
+        self.calls, self.packs = [0] * len(self.starts), [0] * len(self.starts)
+        for kernel in kernels:
+            self.calls[self.at(kernel.tick)] += 0 if kernel.backward else kernel.calls
+        for tick, what in enumerate(ticks):
+            self.packs[self.at(tick)] += what is PACK
+
+    def at(self, tick: int) -> int:
+        return bisect.bisect(self.starts, tick) - 1
+
+
 @dataclass
 class Profile:
     # The bytes that placement cannot move when the step begins.
@@ -98,6 +116,10 @@ class Profile:
     is_steady: bool = False
     # A guess at what the backward pass would add, if there could have been one.
     unseen: int = 0
+
+    @cached_property
+    def stretches(self) -> Stretches:
+        return Stretches(self.ticks, self.kernels)
 
     @cached_property
     def managed(self) -> list[int]:

@@ -47,6 +47,8 @@ class ScheduledStep(Step):
         self._paused: list[Weight] = []
         # Making a tensor movable takes the host's time, so these get it only if the plan fails.
         self._held: list[weakref.ref[Saved]] = []
+        # Only then, too, is it an error to change what a rerun will give: each with its version.
+        self._unwatched: list[tuple[weakref.ref[Saved], weakref.ref[torch.Tensor], int]] = []
         # Likewise the graphs of a sparse script's calls.
         self._anchors: list[weakref.ref[Anchor]] = []
         self._adopted = False
@@ -83,7 +85,7 @@ class ScheduledStep(Step):
         self._let_go()
         if self.script.sparse and in_backward():
             self.adopt([torch._C._current_autograd_node()])
-        if self._hooks is not None and self.sight != EVERYTHING:
+        if self._pack is not None and self.sight != EVERYTHING:
             self.boundaries.add(boundaries_in(self.homes.model), self._cross)
         if self.calling:
             # The operators to come may overwrite what recipes read.
@@ -95,8 +97,13 @@ class ScheduledStep(Step):
     def _let_go(self) -> None:
         for reference in self._held:
             if (saved := reference()) is not None:
+                saved.alias = alias_of(saved.alias)
                 self.make_movable(saved)
         self._held.clear()
+        for reference, original, version in self._unwatched:
+            if (saved := reference()) is not None and (tensor := original()) is not None:
+                saved.watch(tensor, version)
+        self._unwatched.clear()
         self.adopt([root for r in self._anchors if (anchor := r()) for root in anchor.roots])
         self._anchors.clear()
 
@@ -115,7 +122,7 @@ class ScheduledStep(Step):
         try:
             while self._paused:
                 self._paused.pop().fetch()
-            if (task := self._tasks[at]) is not None:
+            if (task := self._tasks[at]) is not None and task.moves:
                 self._move(task.moves)
         except torch.OutOfMemoryError:
             pass
@@ -153,12 +160,14 @@ class ScheduledStep(Step):
         if in_backward():
             return
         sight = self._arrive(boundary)
-        if sight != self.sight and not self.is_clean():
+        if sight == self.sight:
+            return
+        if not self.is_clean():
             self._deviate("the order of operators changed")
-        elif sight != self.sight:
-            self.look_at(sight)
-            if self.deviation is not None:
-                self.adopt(roots_of(crossing))
+            return
+        self.look_at(sight)
+        if self.deviation is not None:
+            self.adopt(roots_of(crossing))
 
     def exit(self, output: Any, *, goes_on: bool) -> None:
         self._forget_fresh()
@@ -199,12 +208,21 @@ class ScheduledStep(Step):
             return self.save(tensor)
         self._at = at + 1
         key, elements = self.script.packs[at]
-        saved = self._keep(Saved(detached(tensor), at), key)
+        if key not in self._dropped:
+            # One with a history may be its node's own result, and would keep that alive.
+            lent = key is None and tensor.is_leaf
+            saved = self._keep(Saved(tensor if lent else detached(tensor), at), key)
+        elif (
+            is_plain(tensor) and (slot := slot_of(tensor, tensor.untyped_storage())) and slot.fresh
+        ):
+            saved = Saved.rerun_of(tensor, slot, at)
+            self._unwatched.append((weakref.ref(saved), weakref.ref(tensor), tensor._version))
+        else:
+            # It should have had a recipe, and will take up memory instead.
+            saved = self.save(tensor)
+            self._deviate("the order of operators changed")
         if tensor.numel() > elements:
             self._deviate("a tensor grew")
-        elif key in self._dropped and not (isinstance(saved.source, Slot) and saved.source.fresh):
-            # It should have had a recipe, and will take up memory instead.
-            self._deviate("the order of operators changed")
         return saved
 
     def begin_backward(self) -> None:

@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from cowatt._core.placement import solve
 from cowatt.errors import InputError
-from cowatt.torch.chains import Chain, joined, rank
+from cowatt.torch.chains import Chain, Ranking, joined
 from cowatt.torch.moves import Move, Verb, moves_of
-from cowatt.torch.pace import FETCH, LEAVE, STORE, Pace, stretched
+from cowatt.torch.pace import FETCH, LEAVE, Pace, stretched
 from cowatt.torch.profile import Profile, Value
 from cowatt.torch.traces import Program, program_of
 
 _FINAL_TRIES = 100
-_TICKS = {Verb.STORE: STORE, Verb.LEAVE: LEAVE, Verb.FETCH: FETCH}
 # A copy is small if the host's part takes more than this share of its time on the link.
 _SMALL_COPY = 0.1
 
@@ -55,14 +54,16 @@ class Search:
         do not."""
         self._profile, self._setting, self._pace = profile, setting, pace
         self._fixed, self._away, self._capacity = fixed, away, setting.capacity
-        self._chains = self._rank() if setting.recompute else []
-        # By the number of chains and the size from which a tensor may be offloaded.
+        # By the size from which a tensor may be offloaded; and by that and the number of chains.
+        self._chains: dict[int, list[Chain]] = {}
         self._outcomes: dict[tuple[int, int], Outcome | None] = {}
 
     def best(self) -> Outcome | None:
-        """Over the number of chains, cheapest first, with small copies and without."""
+        """Over the number of chains, with small copies and without."""
+        for least in (self._profile.small, *self._large()):
+            self._chains[least] = self._rank(least) if self._setting.recompute else []
         count, least = min(
-            ((self._best_count(least), least) for least in (self._profile.small, *self._large())),
+            ((self._best_count(least), least) for least in self._chains),
             key=lambda pair: self._step_s(*pair),
         )
         if (rough := self._outcomes[count, least]) is None:
@@ -76,7 +77,7 @@ class Search:
         if not sizes:
             return []
         totals = [*accumulate(sizes)]
-        large = int(self._pace.copy_s / _SMALL_COPY * self._setting.link_bytes_per_s)
+        large = int(self._pace.copy_price_s / _SMALL_COPY * self._setting.link_bytes_per_s)
         large = min(large, sizes[bisect.bisect(totals, totals[-1] // 2)])
         return [large] if large > sizes[0] else []
 
@@ -84,7 +85,7 @@ class Search:
         def step_s(count: int) -> float:
             return self._step_s(count, least)
 
-        most = len(self._chains)
+        most = len(self._chains[least])
         stride = max(-(-most // 5), 1)
         best = min([*range(0, most, stride), most], key=step_s)
         while stride > max(most // 40, 1):
@@ -98,17 +99,16 @@ class Search:
         outcome = self._outcomes[count, least]
         return float("inf") if outcome is None else outcome.step_s
 
-    def _outcome(self, count: int, least: int, tries: int) -> Outcome | None:
-        setting, capacity, chain = self._setting, self._capacity, joined(self._chains[:count])
-        program = program_of(
-            self._profile,
-            chain,
-            self._fixed,
-            self._away,
-            pace=self._pace,
-            least=least,
-            fence=capacity if self._away else 0,
+    def _program(self, chain: Chain, least: int) -> Program:
+        fence = self._capacity if self._away else 0
+        return program_of(
+            self._profile, chain, self._fixed, self._away, pace=self._pace, least=least, fence=fence
         )
+
+    def _outcome(self, count: int, least: int, tries: int) -> Outcome | None:
+        setting, capacity = self._setting, self._capacity
+        chain = joined(self._chains[least][:count])
+        program = self._program(chain, least)
         if max(program.floor) > capacity:
             return None
         link = setting.link_bytes_per_s, setting.launch_s
@@ -118,14 +118,21 @@ class Search:
             return None
         moves = moves_of(program, timetable, capacity)
         host_s = [
-            launch_s + setting.tick_s * sum(_TICKS[move.verb] for move in due) if due else launch_s
+            launch_s + sum(map(self._move_s, due)) if due else launch_s
             for launch_s, due in zip(program.host_s, moves, strict=True)
         ]
         busy_s = sum(stretched(program.gpu_s, host_s))
         step_s = max(timetable.step_s, busy_s)
         return Outcome(step_s, busy_s - sum(program.gpu_s), chain, program, moves)
 
-    def _rank(self) -> list[Chain]:
+    def _move_s(self, move: Move) -> float:
+        """The host's time."""
+        if move.verb is Verb.STORE:
+            return self._pace.store_s(move.subject.number)
+        return self._setting.tick_s * (FETCH if move.verb is Verb.FETCH else LEAVE)
+
+    def _rank(self, least: int) -> list[Chain]:
+        """Cheapest first, but for as many values under that size as must go in any case."""
         profile, setting, capacity = self._profile, self._setting, self._capacity
         need = [a + b for a, b in zip(profile.full, self._fixed, strict=True)]
 
@@ -143,5 +150,11 @@ class Search:
         most_bytes = (capacity - int(statistics.median(floors or [0]))) // 3
         # A copy out and back that hides behind nothing costs as much.
         dearest = 2 / setting.link_bytes_per_s
-        costs_s = [k.time_s + self._pace.price_s(k) for k in profile.kernels]
-        return rank(profile, candidates, dearest, costs_s, most_bytes)
+        ranking, chains = Ranking(profile, self._pace.rerun_prices_s(), most_bytes), []
+        small = {key for key in candidates if profile.values[key].nbytes < least}
+        lack = max(self._program(Chain(), least).floor) - capacity if small else 0
+        for chain in ranking.chains([*small], dearest) if lack > 0 else ():
+            chains.append(chain)
+            if (lack := lack - sum(profile.values[k].nbytes for k in chain.dropped & small)) <= 0:
+                break
+        return [*chains, *ranking.chains(candidates, dearest)]

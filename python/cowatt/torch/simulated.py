@@ -152,6 +152,9 @@ class SimulatedGpu(TorchDispatchMode, Device):
     def remap_s(self, nbytes: int) -> float:
         return 0.0
 
+    def gather(self) -> None:
+        pass
+
     def memory(self) -> Memory:
         return Memory(self.allocated, self._reserved, self.peak, self._ever, self.retries)
 

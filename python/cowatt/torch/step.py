@@ -1,6 +1,7 @@
 """A step with no plan: it offloads when memory runs short, and fetches when a tensor is due."""
 
 import contextlib
+import functools
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,22 +61,7 @@ class Sight(NamedTuple):
     saves: bool
 
 
-EVERYTHING, NOTHING = Sight(True, True), Sight(False, False)
-
-
-class _Hooks:
-    """Each saved tensor of one call holds this, so it lives as long as that call's graph."""
-
-    def __init__(self, step: "Step") -> None:
-        self._step = step
-
-    def pack(self, tensor: torch.Tensor) -> Saved:
-        return self._step.pack(tensor)
-
-    def unpack(self, saved: Saved) -> torch.Tensor:
-        if saved.is_changed():
-            raise saved.complaint()
-        return self._step.unpack(saved)
+EVERYTHING, _OPERATORS = Sight(True, True), Sight(True, False)
 
 
 class Step(TorchDispatchMode):
@@ -94,10 +80,11 @@ class Step(TorchDispatchMode):
         self.failed = False
         self.output_bytes = 0
         self.handles: list[Any] = []
-        self._graphs: list[weakref.ref[_Hooks]] = []
+        self._graphs: list[weakref.ref[Any]] = []
         self._node = -1
-        self.sight, self.boundaries = NOTHING, Boundaries()
-        self._hooks: _Hooks | None = None
+        self.sight, self.boundaries = _OPERATORS, Boundaries()
+        # The hook of the call under way. Each saved tensor holds it, so it lives as the graph does.
+        self._pack: Callable[[torch.Tensor], Saved] | None = None
         self._modes = self._first_node = 0
 
     @classmethod
@@ -112,22 +99,24 @@ class Step(TorchDispatchMode):
         return not (self.ended or self.backward) and all(graph() for graph in self._graphs)
 
     def call(self, forward: Callable[..., T], args: Any, kwargs: dict[str, Any]) -> T:
-        self._hooks = _Hooks(self)
-        graph = weakref.ref(self._hooks)
+        self._pack = functools.partial(self.pack)
+        graph = weakref.ref(self._pack)
         self._modes = torch._C._len_torch_dispatch_stack()
         self._first_node = torch._C._autograd._get_sequence_nr()
         self.calling = True
         try:
-            try:
-                self.look_at(self.enter())
-                output = forward(*args, **kwargs)
-            finally:
-                self.look_at(NOTHING)
-                self.boundaries.clear()
-                self._hooks = None
+            sight = self.enter()
+            with self:
+                try:
+                    self.look_at(sight)
+                    output = forward(*args, **kwargs)
+                finally:
+                    self.look_at(_OPERATORS)
+            self._leave()
             self._graphs += [graph] if graph() else []
             self.exit(output, goes_on=bool(self._graphs))
         except BaseException:
+            self._leave()
             self.end(failed=True)
             raise
         finally:
@@ -136,30 +125,31 @@ class Step(TorchDispatchMode):
             self.end()
         return output
 
+    def _leave(self) -> None:
+        self.boundaries.clear()
+        self._pack = None
+
     def enter(self) -> Sight:
         """Before each call."""
         return EVERYTHING
 
     def look_at(self, sight: Sight) -> None:
         """Within a call, and only where `is_clean`."""
-        before, self.sight = self.sight, sight
-        if sight.saves and not before.saves:
-            assert self._hooks is not None
-            torch._C._autograd._push_saved_tensors_default_hooks(
-                self._hooks.pack, self._hooks.unpack
-            )
-        elif before.saves and not sight.saves:
+        (had_operators, had_saves), (operators, saves), self.sight = self.sight, sight, sight
+        if saves > had_saves:
+            torch._C._autograd._push_saved_tensors_default_hooks(self._pack, self._checked)
+        elif saves < had_saves:
             torch._C._autograd._pop_saved_tensors_default_hooks()
-        if sight.operators and not before.operators:
-            self.__enter__()
-        elif before.operators and not sight.operators:
-            self.__exit__(None, None, None)
+        if operators > had_operators:
+            torch._C._push_on_torch_dispatch_stack(self)
+        elif operators < had_operators:
+            torch._C._pop_torch_dispatch_stack(None)
 
     def is_clean(self) -> bool:
         """Whether the model has no mode or hooks of its own in force."""
         top = torch._C._autograd._top_saved_tensors_default_hooks(False)
         return torch._C._len_torch_dispatch_stack() == self._modes + self.sight.operators and (
-            top is None or getattr(top[0], "__self__", None) is self._hooks
+            top is None or top[0] is self._pack
         )
 
     def nodes_made(self) -> int:
@@ -167,7 +157,7 @@ class Step(TorchDispatchMode):
 
     def adopt(self, roots: list[Any]) -> None:
         """Makes movable what was saved under these nodes while nothing looked."""
-        hook_saved(roots, self.save, _Hooks(self).unpack)
+        hook_saved(roots, self.save, self._checked)
 
     def exit(self, output: Any, *, goes_on: bool) -> None:
         """After each call. The user's code comes next, where a lack of memory cannot be mended."""
@@ -228,6 +218,11 @@ class Step(TorchDispatchMode):
 
     def pack(self, tensor: torch.Tensor) -> Saved:
         return self.save(tensor)
+
+    def _checked(self, saved: Saved) -> torch.Tensor:
+        if saved.is_changed():
+            raise saved.complaint()
+        return self.unpack(saved)
 
     def unpack(self, saved: Saved) -> torch.Tensor:
         if in_backward():
