@@ -10,6 +10,7 @@ from cowatt.torch.homes import Away
 from cowatt.torch.moves import Move, Verb, bytes_in_use
 from cowatt.torch.pace import Pace
 from cowatt.torch.profile import Profile
+from cowatt.torch.rooms import ROOMS, clear_of_peak, spacers_for
 from cowatt.torch.search import Search, Setting
 
 # The share of the activations' room.
@@ -26,27 +27,9 @@ class Stock(NamedTuple):
     states: tuple[int, ...]
 
 
-class _Room(NamedTuple):
-    """What is left free against fragmentation: small holes cannot hold a large tensor."""
-
-    # Shares of the activations' room and of the largest tensor.
-    of_activations: float
-    of_largest: float
-    # Whether the memory of the step's most demanding kernel is kept clear from the step's start.
-    clears_peak: bool
-    # The chance that the allocator meets its limit all the same, if a tensor is large.
-    risk: float
-
-
-# Half of the largest is the hole that half-precision logits leave beside their full copies.
-_ROOMS = (
-    _Room(0.06, 0, False, 1),
-    _Room(0.04, 0.5, True, 0.2),
-    _Room(0.08, 1, True, 0.05),
-    _Room(0.2, 2, True, 0),
-)
-# The share of a step that an allocator costs at least, if it keeps meeting its limit.
-_LEAST_STALL = 0.03
+# The share of a step that an allocator costs at least, if it keeps meeting its limit. A sparse plan
+# loses more: the host's lead, and the time to look where memory is tight.
+_LEAST_STALL = {False: 0.03, True: 0.15}
 
 
 @dataclass
@@ -67,6 +50,8 @@ class Plan:
     moves: list[list[Move]] | None = None
     # The kernels during which memory is nearly full.
     tight: list[int] = field(default_factory=list)
+    # By kernel, the bytes that are taken while it allocates its result.
+    spacers: dict[int, int] = field(default_factory=dict)
     fits: bool = False
     step_s: float | None = None
     # Of that: operators that run again, and the GPU's waits for the host.
@@ -180,15 +165,15 @@ class Planner:
         # A step that meets the limit does so about twice, for its largest tensors.
         stall_s = 2 * profile.largest * setting.remap_s_per_byte
         at_risk = stall_s > tight.step_s / 100 and profile.largest > 2 * tight.leeway
-        known_s = max(stall_s, _LEAST_STALL * tight.step_s)
+        known_s = max(stall_s, _LEAST_STALL[tight.sparse] * tight.step_s)
 
         def stalls_s(room: int) -> float:
             if room < setting.room:
                 return known_s * (setting.room - room + 1) / 2
-            return at_risk * _ROOMS[room].risk * stall_s
+            return at_risk * ROOMS[room].risk * stall_s
 
         plans, times_s, chosen = [tight], [tight.step_s], 0
-        for room in range(1, len(_ROOMS)):
+        for room in range(1, len(ROOMS)):
             # More room makes no step faster.
             if times_s[chosen] + stalls_s(chosen) <= times_s[-1] + stall_s / 10:
                 break
@@ -196,7 +181,7 @@ class Planner:
             times_s.append(plans[-1].step_s or math.inf)
             chosen = min(range(len(plans)), key=lambda r: times_s[r] + stalls_s(r))
         next_s = times_s[min(chosen + 1, len(plans) - 1)]
-        if setting.room <= chosen < len(_ROOMS) - 1 and next_s < times_s[chosen] + known_s:
+        if setting.room <= chosen < len(ROOMS) - 1 and next_s < times_s[chosen] + known_s:
             plans[chosen].more_room = chosen + 1
         return plans[chosen]
 
@@ -209,13 +194,15 @@ class Planner:
         if spare < 0:
             plan.leeway = setting.capacity // 50
             return plan
-        of_activations, of_largest, clears_peak, _ = _ROOMS[room]
+        of_activations, of_largest, clears_peak, _ = ROOMS[room]
         activations = setting.capacity - min(fixed) - profile.base
-        cushion = int(_ROOMS[0].of_activations * activations)
-        plan.leeway = min(cushion, spare // 2) // 2
-        cushion = max(cushion, int(of_activations * activations + of_largest * profile.largest))
+        clear = clear_of_peak(profile) if clears_peak else [0] * len(fixed)
+        usual = int(ROOMS[0].of_activations * activations)
+        cushion = int(of_activations * activations + of_largest * profile.largest)
+        cushion = max(cushion, usual - max(clear))
+        plan.leeway = min(cushion, usual, spare // 2) // 2
+        plan.spacers = spacers_for(profile) if clears_peak else {}
         capacity = setting.capacity - min(cushion, spare * 4 // 5 if of_largest else spare // 2)
-        clear = self._clear_of_peak() if clears_peak else [0] * len(fixed)
         pace = Pace(
             profile,
             setting.tick_s,
@@ -239,18 +226,6 @@ class Planner:
                 if in_use[k] - clear[k] > min(nearly, capacity - 3 * (kernel.need - kernel.rest))
             ]
         return plan
-
-    def _clear_of_peak(self) -> list[int]:
-        """Per kernel, the bytes to leave free for the most demanding one that is still to come."""
-        profile = self._profile
-        peak = profile.floor.index(profile.floor_peak)
-        taken = [*profile.floor[:peak]]
-        for key in set(profile.managed).intersection(profile.kernels[peak].reads):
-            value = profile.values[key]
-            for k in range(value.free_at or 0, peak):
-                taken[k] += value.nbytes * (k not in value.reads)
-        clear = [max(profile.floor_peak - nbytes, 0) for nbytes in taken]
-        return clear + [0] * (len(profile.kernels) - peak)
 
     def _wait_for_gradients_s(self, away: Away) -> float:
         """They leave as the backward pass completes them, which the solver does not see."""

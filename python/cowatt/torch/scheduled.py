@@ -282,7 +282,9 @@ class ScheduledStep(Step):
                 slot.fresh = False
             elif (weight := weight_in(storage)) is not None:
                 weight.drop()
-        if task.careful:
+        if task.spacer:
+            result = self._spaced(task.spacer, lambda: self.attempt(func, kind, args, kwargs))
+        elif task.careful:
             result = self.attempt(func, kind, args, kwargs)
         else:
             result = func._op(*args, **kwargs)
@@ -297,6 +299,13 @@ class ScheduledStep(Step):
                 recipe.outputs.append((place, reference))
                 self._fresh.append(slot)
         return result
+
+    def _spaced(self, nbytes: int, work: Callable[[], T]) -> T:
+        with contextlib.suppress(torch.OutOfMemoryError):
+            _spacer = self.device.allocate(nbytes)
+            return work()
+        _spacer = None
+        return work()
 
     def _recipe(
         self, task: Task, func: Any, kind: Kind, args: Any, kwargs: dict[str, Any]

@@ -30,6 +30,8 @@ class Task:
     dropped: tuple[tuple[int, int], ...] = ()
     # Whether the operator reads a weight that is away, or draws random numbers.
     careful: bool = False
+    # The bytes to take while it runs, so that its result lands beyond them.
+    spacer: int = 0
     # For a boundary: what to look at from here, and the autograd nodes that the call has made.
     sight: Sight = EVERYTHING
     nodes: int = 0
@@ -75,6 +77,7 @@ class Script:
         coverage = Coverage(profile, sparse=sparse)
         needed = [tick for tick, key in profile.packs.items() if key in self.moved]
         needed += [k.tick for k in profile.kernels if plan.chain.dropped.intersection(k.outputs)]
+        needed += [profile.kernels[k].tick for k in plan.spacers]
         needed += [kernel.tick for kernel in profile.kernels if kernel.backward][:1]
         for tick in needed:
             coverage.show(tick)
@@ -84,6 +87,9 @@ class Script:
                 coverage.show(kernel.tick)
         coverage.keep_boundaries({kernel.tick for kernel, moves in placed if moves})
         tasks = {kernel.tick: self._task(kernel, moves, coverage) for kernel, moves in placed}
+        for k, nbytes in plan.spacers.items():
+            task = tasks[profile.kernels[k].tick] = tasks[profile.kernels[k].tick] or Task()
+            task.spacer = nbytes
         self.boundaries: list[Pair] = coverage.pairs()
         seen = {tick: i for i, tick in enumerate(filter(coverage.sees, range(len(profile.ticks))))}
         whats = (profile.ticks[tick] for tick in seen)

@@ -219,6 +219,36 @@ def test_a_large_tensors_room_is_kept_clear_where_remapping_is_dear(
     assert (before[-1] + 2 * large <= budget) == clear
 
 
+@pytest.mark.parametrize("fits", [True, False], ids=["with room", "without"])
+def test_half_precision_logits_are_made_beyond_the_room_of_their_copies(sim, monkeypatch, fits):
+    class Head(nn.Module):
+        def forward(self, x):
+            logits = x.half().repeat(1, 6)
+            return logits.float().log_softmax(1)[:, 0].mean() + logits[0, 0]
+
+    def allocate(gpu, nbytes, original=SimulatedGpu.allocate):
+        taken.append(nbytes)
+        return original(gpu, nbytes if fits or nbytes != 2 * large else gpu.capacity // 1000)
+
+    taken, large = [], 6 * sim.rows * sim.width * 4
+    monkeypatch.setattr(SimulatedGpu, "allocate", allocate)
+    monkeypatch.setattr(SimulatedGpu, "remap_s", lambda _, nbytes: nbytes * 1e-9)
+    run = sim.same(lambda width: stack(depth=12)(width).append(Head()), budget=50 * 32 * 1024)
+    assert (run.last.state, run.last.fallbacks) == ("planned", 0)
+    assert taken.count(2 * large) == run.states.count("planned")
+
+
+def test_one_step_that_meets_the_limit_from_a_clean_start_is_enough_for_more_room(sim):
+    def step(run):
+        loss = plain_step(run)
+        run.gpu.retries += run.index == 2
+        return loss
+
+    with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
+        run.steps(step, 6)
+    assert [summary.plans for summary in run.summaries[2:]] == [1, 2, 2, 2]
+
+
 def test_a_planned_backward_pass_recovers_when_memory_runs_out(rig):
     def step(run):
         loss = run.model(run.batch()).sum()
