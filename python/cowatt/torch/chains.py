@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
+from cowatt.torch.pace import Pace
 from cowatt.torch.profile import NO_VALUE, Profile
 
 _DEEPEST = 8
@@ -24,11 +26,12 @@ class Chain(NamedTuple):
 class Ranking:
     """Each chain builds on those that it has given before."""
 
-    def __init__(self, profile: Profile, costs_s: list[float], most_bytes: int) -> None:
-        """`costs_s` are those of each kernel's rerun. No chain brings back more than `most_bytes`
-        at once."""
-        self._costs_s, self._most_bytes, self._small = costs_s, most_bytes, profile.small
+    def __init__(self, profile: Profile, pace: Pace, most_bytes: int) -> None:
+        """No chain brings back more than `most_bytes` at once."""
+        self._costs_s, self._discount = pace.rerun_prices_s(), 2 if pace.sparse else 1
+        self._most_bytes, self._small = most_bytes, profile.small
         self._values, self._kernels = profile.values, profile.kernels
+        self._stretches = profile.stretches
         self._dropped: set[int] = set()
         self._held = {key for key, value in enumerate(self._values) if value.saved}
         # Per kernel that runs again, all those whose reruns hang together with it.
@@ -106,6 +109,9 @@ class Ranking:
         self._held = (self._held | chain.held) - chain.dropped
         return chain
 
+    def _stretch_of(self, key: int) -> int:
+        return self._stretches.at(self._kernels[self._values[key].maker or 0].tick)
+
     def chains(self, candidates: list[int], dearest_s_per_byte: float) -> Iterator[Chain]:
         """Cheapest first, up to that price. Among the like, the latest come first, as a copy of
         theirs would have the least time."""
@@ -117,11 +123,22 @@ class Ranking:
         )
         price = max(min(alone, default=dearest_s_per_byte), dearest_s_per_byte * _CHEAPEST)
         while (price := price * _PRICE_STEP) <= dearest_s_per_byte:
-            for key in sorted(candidates, reverse=True):
-                if key not in self._dropped and (chain := self._offer(key, price)) is not None:
-                    held = [k for k in chain.held if values[k].nbytes >= self._small]
-                    candidates = candidates + held
+            for _, group in groupby(sorted(candidates, reverse=True), self._stretch_of):
+                for chain in self._offer_all([*group], price):
+                    candidates = candidates + [
+                        key for key in chain.held if values[key].nbytes >= self._small
+                    ]
                     yield chain
+
+    def _offer_all(self, keys: list[int], price: float) -> Iterator[Chain]:
+        """Of one stretch. Once that has to be looked at, the rest of it is cheaper."""
+        count = len(self._dropped)
+        for bid in (price, price * self._discount):
+            for key in keys:
+                if key not in self._dropped and (chain := self._offer(key, bid)) is not None:
+                    yield chain
+            if len(self._dropped) == count:
+                break
 
 
 def joined(chains: list[Chain]) -> Chain:

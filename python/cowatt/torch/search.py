@@ -150,7 +150,7 @@ class Search:
         most_bytes = (capacity - int(statistics.median(floors or [0]))) // 3
         # A copy out and back that hides behind nothing costs as much.
         dearest = 2 / setting.link_bytes_per_s
-        ranking, chains = Ranking(profile, self._pace.rerun_prices_s(), most_bytes), []
+        ranking, chains = Ranking(profile, self._pace, most_bytes), []
         small = {key for key in candidates if profile.values[key].nbytes < least}
         lack = max(self._program(Chain(), least).floor) - capacity if small else 0
         for chain in ranking.chains([*small], dearest) if lack > 0 else ():
