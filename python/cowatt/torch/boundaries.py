@@ -3,6 +3,7 @@
 Module hooks would outlast the call, go into copies of the model, and turn off fused paths.
 """
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -29,6 +30,17 @@ def _ignore(_boundary: Boundary, _crossing: Any) -> None:
     pass
 
 
+class _Wrapper(functools.partial[Any]):
+    """Stands in for a module's `forward`. A copy or a pickle of the module gets its own."""
+
+    @property
+    def __wrapped__(self) -> Any:
+        return self.args[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial, (self.__wrapped__,)
+
+
 class Boundaries:
     def __init__(self) -> None:
         self.listener: Listener = _ignore
@@ -37,25 +49,21 @@ class Boundaries:
 
     def add(self, pairs: Iterable[Pair], listener: Listener) -> None:
         self.listener = listener
-        for way_in, way_out in pairs:
-            either = way_in or way_out
+        for pair in pairs:
+            either = pair[0] or pair[1]
             assert either is not None
             attributes = vars(either.module)
-            wrapper = self._wrapper(either.module.forward, way_in, way_out)
+            wrapper = _Wrapper(self._call, either.module.forward, pair)
             self._wrapped.append((attributes, attributes.get("forward"), wrapper))
             attributes["forward"] = wrapper
 
-    def _wrapper(self, inner: Any, way_in: Boundary | None, way_out: Boundary | None) -> Any:
-        def forward(*args: Any, **kwargs: Any) -> Any:
-            if way_in is not None:
-                self.listener(way_in, (args, kwargs))
-            result = inner(*args, **kwargs)
-            if way_out is not None:
-                self.listener(way_out, result)
-            return result
-
-        forward.__wrapped__ = inner  # type: ignore[attr-defined]
-        return forward
+    def _call(self, inner: Any, pair: Pair, /, *args: Any, **kwargs: Any) -> Any:
+        if pair[0] is not None:
+            self.listener(pair[0], (args, kwargs))
+        result = inner(*args, **kwargs)
+        if pair[1] is not None:
+            self.listener(pair[1], result)
+        return result
 
     def clear(self) -> None:
         self.listener = _ignore

@@ -48,6 +48,9 @@ def spacers_for(profile: Profile) -> dict[int, int]:
     for value in made:
         if value.maker is None or value.saved or not 4 > profile.largest / (value.nbytes or 1) > 1:
             continue
+        # Short of a workspace, cuDNN would quietly choose other kernels.
+        if profile.kernels[value.maker].name == "convolution":
+            continue
         life = range(value.maker, value.free_at or 0)
         nbytes = sum(other.nbytes for other in largest if other.maker in life)
         if nbytes and profile.floor[value.maker] + nbytes <= profile.floor_peak:

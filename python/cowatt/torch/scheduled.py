@@ -6,7 +6,6 @@ this step, so a plan that no longer matches costs time and never changes a resul
 
 import contextlib
 import functools
-import gc
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -47,9 +46,9 @@ class ScheduledStep(Step):
         self._paused: list[Weight] = []
         # Making a tensor movable takes the host's time, so these get it only if the plan fails.
         self._held: list[weakref.ref[Saved]] = []
-        # Only then, too, is it an error to change what a rerun will give: each with its version.
+        # What a rerun will give, with its version. Few outlive the call, so it is watched later.
         self._unwatched: list[tuple[weakref.ref[Saved], weakref.ref[torch.Tensor], int]] = []
-        # Likewise the graphs of a sparse script's calls.
+        # The graphs of a sparse script's calls, for when the plan fails.
         self._anchors: list[weakref.ref[Anchor]] = []
         self._adopted = False
         for weight in (self.homes.weights[i] for i in script.plan.away.gradients):
@@ -57,17 +56,6 @@ class ScheduledStep(Step):
                 hook = functools.partial(self._send_gradient, weight)
                 self.handles.append(weight.parameter.register_post_accumulate_grad_hook(hook))
         self.start = self.device.mark()
-
-    def call(self, forward: Callable[..., T], args: Any, kwargs: dict[str, Any]) -> T:
-        """What it records lives until the backward pass. The garbage collector would take that for
-        old, and so soon look through every object of the process."""
-        collects = gc.isenabled()
-        gc.disable()
-        try:
-            return super().call(forward, args, kwargs)
-        finally:
-            if collects:
-                gc.enable()
 
     def _send_gradient(self, weight: Weight, _parameter: torch.Tensor) -> None:
         for gradient in self.homes.gradient_of(weight):
@@ -100,12 +88,15 @@ class ScheduledStep(Step):
                 saved.alias = alias_of(saved.alias)
                 self.make_movable(saved)
         self._held.clear()
-        for reference, original, version in self._unwatched:
-            if (saved := reference()) is not None and (tensor := original()) is not None:
-                saved.watch(tensor, version)
-        self._unwatched.clear()
+        self._watch()
         self.adopt([root for r in self._anchors if (anchor := r()) for root in anchor.roots])
         self._anchors.clear()
+
+    def _watch(self) -> None:
+        for reference, original, version in self._unwatched:
+            if (tensor := original()) is not None and (saved := reference()) is not None:
+                saved.watch(tensor, version)
+        self._unwatched.clear()
 
     def _forget_fresh(self) -> None:
         for slot in self._fresh:
@@ -227,6 +218,7 @@ class ScheduledStep(Step):
 
     def begin_backward(self) -> None:
         super().begin_backward()
+        self._watch()
         keeps_graph = torch._C._autograd._get_current_graph_task_keep_graph()
         if keeps_graph and not self.script.plan.profile.keeps_graph:
             self._deviate("the graph was retained")

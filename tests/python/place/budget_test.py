@@ -1,7 +1,5 @@
 """Budgets are kept, plans are good, and they follow the job as it changes."""
 
-import gc
-
 import pytest
 import torch
 from rig import plain_step, stack, using
@@ -183,17 +181,6 @@ def test_a_plan_for_a_slow_host_looks_at_less_while_the_allocator_has_room(sim):
     first, calm, _, _, after_a_retry, calm_again = seen[3:]
     assert calm == calm_again < first == after_a_retry
     assert (run.last.plans, run.last.fallbacks) == (1, 0)
-
-
-def test_the_garbage_collector_is_left_as_it_was(sim):
-    with sim.placed(stack(), sim.budget(stack(), 0.5)) as run:
-        run.steps(plain_step, 3)
-        assert gc.isenabled()
-        gc.disable()
-        run.steps(plain_step, 1)
-        collects = gc.isenabled()
-        gc.enable()
-    assert not collects
 
 
 @pytest.mark.parametrize(("remap_s_per_byte", "clear"), [(0, False), (1e-9, True)])

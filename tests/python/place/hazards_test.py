@@ -1,5 +1,6 @@
 """The ways in which offloading and recomputation go wrong."""
 
+import copy
 import gc
 
 import pytest
@@ -178,6 +179,39 @@ def test_a_saved_tensor_that_was_changed_in_place_is_an_error(rig, way, steps):
         spoiling = True
         with pytest.raises(RuntimeError, match="modified by an inplace operation"):
             plain_step(run)
+
+
+def test_so_is_one_that_would_be_recomputed_and_is_changed_after_the_model(sim):
+    def keep(x):
+        y = x.tanh()
+        kept.extend([y] * keeping)
+        return y
+
+    build, kept, keeping = stack(using(keep)), [], False
+    with sim.placed(build, sim.budget(build, 0.55), **RECOMPUTE) as run:
+        run.steps(plain_step, 3)
+        assert "tanh" in run.reruns
+        keeping = True
+        loss = run.model(run.batch()).sum()
+        del kept[:3], kept[1:]
+        kept[0].detach().zero_()
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+
+
+def test_a_module_that_is_copied_in_mid_call_runs_its_own_weights(rig):
+    class Taught(nn.Module):
+        def __init__(self, width):
+            super().__init__()
+            self.student, self.teachers = stack()(width), []
+
+        def forward(self, x):
+            self.teachers = self.teachers or [copy.deepcopy(self.student[0])]
+            with torch.no_grad():
+                target = self.teachers[0](x)
+            return self.student(x) - target
+
+    planned(rig.same(Taught))
 
 
 def test_a_weight_that_was_changed_before_the_backward_pass_is_an_error(rig):
