@@ -113,6 +113,8 @@ TEST(DcgmiLog, LosesNoSampleSilently) {
   const ImportFormat format{.gpu = "G", .interval_s = 1};
   EXPECT_EQ(read(log, format).trials.at(0).window_s, 2);
   EXPECT_THAT(refusal("GPU 0 100\n" + log, format), HasSubstr("line 1: a sample before"));
+  const std::string coloured = "\x1b[1m#Entity POWER\x1b[0m\nGPU 0 100\n\x1b[32mGPU 0 300\x1b[0m\n";
+  EXPECT_EQ(read(coloured, format).trials.at(0).power_w, 200);
 }
 
 TEST(Sweep, MapsColumns) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/escapes.hpp"
 #include "core/table_reader.hpp"
 #include "core/text.hpp"
 #include "store/logs/power_log.hpp"
@@ -10,7 +11,7 @@ namespace cowatt::logs {
 namespace {
 
 std::vector<std::string> words_of(std::string_view line) {
-  std::string spaced(line);
+  std::string spaced = without_escapes(line);
   std::ranges::replace(spaced, '\t', ' ');
   // The two bytes of a no-break space, as in a log that was pasted from a page.
   for (std::size_t at = 0; (at = spaced.find("\u00a0", at)) != std::string::npos;) {

@@ -6,6 +6,7 @@
 #include <regex>
 
 #include "core/error.hpp"
+#include "core/escapes.hpp"
 #include "core/text.hpp"
 #include "core/text_file.hpp"
 
@@ -15,20 +16,6 @@ namespace {
 /// Of a longer line only this much at each end is kept, since std::regex recurses on every letter.
 constexpr std::size_t kEndBytes = 1000;
 constexpr std::size_t kTailLines = 3;
-
-/// Without the sequences that colour text and move the cursor.
-std::string plain(std::string_view line) {
-  std::string text;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line.substr(i).starts_with("\x1b[")) {
-      for (i += 2; i < line.size() && line[i] < '@'; ++i) {
-      }
-    } else {
-      text += line[i];
-    }
-  }
-  return text;
-}
 
 std::string shown(const std::string& line) {
   constexpr std::size_t kWidth = 200;
@@ -90,7 +77,7 @@ std::vector<Milestone> ProgressReader::read(std::string_view output, double time
     }
     output.remove_prefix(end + 1);
     const double before = units_;
-    search(plain(line_));
+    search(without_escapes(line_));
     line_.clear();
     if (units_ > before) {
       if (!found.empty() && found.back().time_s == line_s_) {
@@ -148,7 +135,7 @@ std::vector<std::string> ProgressReader::tail() const {
   std::vector<std::string> lines(tail_.size());
   std::ranges::transform(tail_, lines.begin(), shown);
   if (!trim(line_).empty()) {
-    lines.push_back(shown(plain(line_)));
+    lines.push_back(shown(without_escapes(line_)));
   }
   return lines;
 }
