@@ -17,7 +17,8 @@ bool is_standard_output(std::string_view output) {
 }
 
 void refuse_to_overwrite_trials(const std::string& output, const std::string& store,
-                                std::span<const std::string> tables, std::string_view example) {
+                                std::span<const std::string> tables, std::string_view example,
+                                std::string_view flag) {
   namespace fs = std::filesystem;
   std::error_code ignored;
   const auto is_output = [&](const std::string& file) {
@@ -31,7 +32,7 @@ void refuse_to_overwrite_trials(const std::string& output, const std::string& st
   if (is_table || is_output(store) || place == place_of(store) ||
       place == place_of(store).concat("-journal") || sqlite::is_database(output)) {
     throw Error(Fault::input,
-                fmt::format("-o {} would overwrite {}", display_name(output),
+                fmt::format("{} {} would overwrite {}", flag, display_name(output),
                             is_table ? "the trial table" : "a store"),
                 fmt::format("name another file, such as {}", example));
   }

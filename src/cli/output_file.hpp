@@ -10,9 +10,10 @@ namespace cowatt::cli {
 [[nodiscard]] bool is_standard_output(std::string_view output);
 
 /// Throws an input error if `-o output` is `store`, its journal, any other store, or
-/// one of the `tables` being read. `example` is a better name to suggest.
+/// one of the `tables` being read. `example` is a better name to suggest, and `flag` the option.
 void refuse_to_overwrite_trials(const std::string& output, const std::string& store,
-                                std::span<const std::string> tables, std::string_view example);
+                                std::span<const std::string> tables, std::string_view example,
+                                std::string_view flag = "-o");
 
 /// Throws an input error if `-o output` could not be written, so that no work is done in vain.
 void require_writable(const std::string& output);

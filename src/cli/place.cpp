@@ -16,7 +16,6 @@
 #include "report/html/page.hpp"
 #include "report/placement_report.hpp"
 #include "store/replace_file.hpp"
-#include "store/sqlite.hpp"
 #include "store/traces/native.hpp"
 
 namespace cowatt::cli {
@@ -203,11 +202,7 @@ void spare_inputs(const Options& options, std::string_view flag, const std::stri
                   "name another file");
     }
   }
-  if (sqlite::is_database(file)) {
-    throw Error(Fault::input,
-                fmt::format("{} {} would overwrite a store", flag, display_name(file)),
-                "name another file");
-  }
+  refuse_to_overwrite_trials(file, "cowatt.db", {}, flag == "-o" ? "step.html" : "step.json", flag);
 }
 
 /// Before the work, which may be long.
@@ -220,7 +215,6 @@ void check_page(const Options& options) {
                 "name a file of its own with -o");
   }
   if (!is_standard_output(*options.page)) {
-    refuse_to_overwrite_trials(*options.page, "cowatt.db", {}, "step.html");
     require_writable(*options.page);
   }
 }
