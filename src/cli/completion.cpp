@@ -42,7 +42,7 @@ Words names_up_to(Enum last) {
 }
 
 /// Empty if `option` takes a file or any text.
-Words values_of(const CLI::App& command, const CLI::Option& option) {
+Words values_of(const CLI::Option& option) {
   const std::string name = option.get_name();
   const std::string type = option.get_type_name();
   if (name == "--strategy") {
@@ -59,19 +59,8 @@ Words values_of(const CLI::App& command, const CLI::Option& option) {
   if (name == "--solver") {
     return names_in(placement::solvers());
   }
-  if (name == "--mechanism") {
-    return command.get_name() == "run" ? Words{"mps", "timeslice", "mig"}
-           : command.get_name() == "tune"
-               ? Words{"green", "streams"}
-               : Words{"streams", "green", "timeslice", "mps", "mig", "all"};
-  }
-  if (name == "--foreign") {
-    return {"skip", "wait", "ignore"};
-  }
-  if (name == "--over") {
-    return {"clocks", "core", "power-limit"};
-  }
-  if (name == "--date-order") {
+  // Placeholders, such as N|TIME, are in capitals.
+  if (type.find('|') != std::string::npos && type == lower(type)) {
     return split(type, '|');
   }
   if (type == "WORKLOAD") {
@@ -129,7 +118,7 @@ Words candidates(const CLI::App& app, std::span<const std::string> before, std::
     }
   }
   if (waiting != nullptr) {
-    return values_of(*command, *waiting);
+    return values_of(*waiting);
   }
   Words words;
   for (const CLI::App* below : subcommands_of(*command)) {
@@ -137,7 +126,7 @@ Words candidates(const CLI::App& app, std::span<const std::string> before, std::
   }
   for (const CLI::Option* option : command->get_options()) {
     if (option->get_positional()) {
-      const Words values = values_of(*command, *option);
+      const Words values = values_of(*option);
       std::ranges::copy(values, std::back_inserter(words));
       // A workload may be a file, and the shell offers those only if nothing else matches.
       if (option->get_type_name() == "WORKLOAD" &&

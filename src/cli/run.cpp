@@ -6,6 +6,7 @@
 #include <iostream>
 #include <memory>
 
+#include "cli/choices.hpp"
 #include "cli/commands.hpp"
 #include "cli/interruption.hpp"
 #include "cli/job_list.hpp"
@@ -190,12 +191,13 @@ void add_job_options(CLI::App& command, queue::Job& job) {
 }
 
 void add_queue_options(CLI::App& command, queue::Options& options) {
-  add_parsed(command, "--mechanism", "NAME",
-             "mps, timeslice or mig. Default: MIG instances if there are any, or else MPS",
+  static constexpr std::array<std::string_view, 3> kMechanisms{"mps", "timeslice", "mig"};
+  static constexpr std::array<std::string_view, 3> kForeign{"skip", "wait", "ignore"};
+  add_parsed(command, "--mechanism", one_of(kMechanisms),
+             "Default: MIG instances if there are any, or else MPS",
              [&options](const std::string& text) {
-               constexpr std::array<std::string_view, 3> kNames{"mps", "timeslice", "mig"};
                options.mechanism =
-                   parse_mechanism(kNames.at(parse_choice(text, kNames, "mechanism")));
+                   parse_mechanism(kMechanisms.at(parse_choice(text, kMechanisms, "mechanism")));
              });
   command.add_option("-j,--jobs", options.most_jobs, "The most jobs on one GPU. Default: 32")
       ->check(CLI::Range(1, 48).description(""))
@@ -205,12 +207,11 @@ void add_queue_options(CLI::App& command, queue::Options& options) {
       ->type_name("N");
   command.add_flag("--careful", options.careful, "Run a job alone until its memory is known");
   command.add_flag("--mps-shares", options.mps_shares, "Allow mps_share, where a canary passes");
-  add_parsed(command, "--foreign", "WHAT",
-             "For a GPU that another program uses: skip, wait or ignore. Default: skip",
-             [&options](const std::string& text) {
-               constexpr std::array<std::string_view, 3> kNames{"skip", "wait", "ignore"};
-               options.foreign = static_cast<queue::Foreign>(parse_choice(text, kNames, "choice"));
-             });
+  add_parsed(
+      command, "--foreign", one_of(kForeign), "For a GPU that another program uses. Default: skip",
+      [&options](const std::string& text) {
+        options.foreign = static_cast<queue::Foreign>(parse_choice(text, kForeign, "choice"));
+      });
   command.add_flag_callback(
       "--resume",
       [&options] { options.resume = std::max(options.resume, queue::Resume::unfinished); },

@@ -3,13 +3,19 @@
 #include <CLI/Validators.hpp>
 #include <array>
 
+#include "cli/choices.hpp"
 #include "core/text.hpp"
 
 namespace cowatt::cli {
+namespace {
+
+constexpr std::array<std::string_view, 3> kAxes{"clocks", "core", "power-limit"};
+
+}  // namespace
 
 void SettingOptions::add_to(CLI::App& command) {
-  command.add_option("--over", over_, "clocks (core and memory; the default), core or power-limit")
-      ->type_name("AXES");
+  command.add_option("--over", over_, "What to vary. Default: clocks, those of core and memory")
+      ->type_name(one_of(kAxes));
   const auto add_numbers = [&](const char* name, std::vector<int>& target, const char* type,
                                const char* help) {
     command.add_option(name, target, help)
@@ -29,7 +35,6 @@ bool SettingOptions::given() const {
 }
 
 tune::Scope SettingOptions::scope() const {
-  constexpr std::array<std::string_view, 3> kAxes{"clocks", "core", "power-limit"};
   tune::Scope scope = scope_;
   if (!over_.empty()) {
     scope.axes = static_cast<tune::Axes>(parse_choice(over_, kAxes, "value of --over"));

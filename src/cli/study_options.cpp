@@ -8,6 +8,7 @@
 #include <set>
 #include <type_traits>
 
+#include "cli/choices.hpp"
 #include "core/text.hpp"
 #include "plan/strategy.hpp"
 #include "sharing/processes.hpp"
@@ -17,6 +18,9 @@
 
 namespace cowatt::cli {
 namespace {
+
+constexpr std::array<std::string_view, 6> kMechanisms{"streams", "green", "timeslice",
+                                                      "mps",     "mig",   "all"};
 
 constexpr int kLargestGroup = 4;
 
@@ -145,10 +149,10 @@ void StudyArguments::add_to(CLI::App& command) {
   command.add_flag("--exhaustive", exhaustive_,
                    "Try every pair under streams and at every split before searching");
   add_list(command, "--mechanism", mechanisms_,
-           "streams, green, timeslice, mps, all of those, or mig; with commas between. Default: "
-           "streams,green, or all if there are commands")
+           "With commas between; all leaves out mig. Default: streams,green, or all if there are "
+           "commands")
       ->delimiter(',')
-      ->type_name("NAME");
+      ->type_name(one_of(kMechanisms));
   command.add_flag("--mps-shares", mps_shares_,
                    "Also try the MPS thread shares that pass the canary. Shares can make cuBLAS "
                    "return wrong results");
@@ -258,9 +262,8 @@ std::set<Mechanism> StudyArguments::mechanisms(std::span<const Workload> workloa
   const std::size_t commands = count_commands(workloads);
   std::set<Mechanism> chosen;
   for (const std::string& text : mechanisms_) {
-    constexpr std::array<std::string_view, 6> kNames{"streams", "green", "timeslice",
-                                                     "mps",     "mig",   "all"};
-    if (const auto name = kNames.at(parse_choice(text, kNames, "mechanism")); name != "all") {
+    if (const auto name = kMechanisms.at(parse_choice(text, kMechanisms, "mechanism"));
+        name != "all") {
       chosen.insert(parse_mechanism(name));
     }
   }

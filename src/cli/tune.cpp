@@ -9,6 +9,7 @@
 #include <memory>
 #include <sstream>
 
+#include "cli/choices.hpp"
 #include "cli/commands.hpp"
 #include "cli/goal_options.hpp"
 #include "cli/interruption.hpp"
@@ -28,6 +29,8 @@
 
 namespace cowatt::cli {
 namespace {
+
+constexpr std::array<std::string_view, 2> kMechanisms{"streams", "green"};
 
 constexpr const char* kLiveGroup = "On a GPU";
 
@@ -104,7 +107,6 @@ std::vector<Workload> kernels_of(const Options& options) {
 }
 
 tune::GroupOptions group_of(const Options& options, std::size_t members) {
-  constexpr std::array<std::string_view, 2> kMechanisms{"streams", "green"};
   tune::GroupOptions group{
       .streams = !options.mechanism.empty() &&
                  parse_choice(options.mechanism, kMechanisms, "mechanism") == 0,
@@ -300,7 +302,8 @@ void add_options(CLI::App& command, Options& options) {
   command.add_flag("--restore", options.restore, "Only undo what a killed run has left");
   add_text("--device", options.device, "GPU", "An index, a UUID, or sim. Default: 0");
   options.settings.add_to(command);
-  add_text("--mechanism", options.mechanism, "NAME", "A group's: green (the default) or streams");
+  add_text("--mechanism", options.mechanism, one_of(kMechanisms).c_str(),
+           "A group's. Default: green");
   add_list("--split", options.split, "SMS", "A group's SMs, such as 48,84. Default: even")
       ->delimiter(',')
       ->check(whole);
