@@ -75,11 +75,11 @@ def overhead(machine: Machine, name: str) -> Claim:
     for _ in range(2):
         for _ in range(3):
             job.step()
-        plain_s += machine.timing(job.step).step_s
+        plain_s += machine.mean_s(job.step)
         with _place(machine, job, None):
             for _ in range(3):
                 job.step()
-            placed_s += machine.timing(job.step).step_s
+            placed_s += machine.mean_s(job.step)
     ratio = placed_s / plain_s
     return Claim(f"{name}: {ratio - 1:+.1%} when the model fits (target under 2%)", ratio < 1.02)
 
@@ -110,7 +110,7 @@ def inference(machine: Machine) -> Claim:
             machine.reset_peaks()
             same = all(torch.equal(model(tokens).logits, expected) for _ in range(SETTLING_STEPS))
             settle(placement, lambda: model(tokens))
-            step_s, peak = machine.timing(lambda: model(tokens)).step_s, machine.peak_reserved()
+            step_s, peak = machine.mean_s(lambda: model(tokens)), machine.peak_reserved()
         model.cpu()
         text = f"inference: {step_s * 1000:.4g} ms, peak {bytes_text(peak)} of {bytes_text(budget)}"
         text += ", same logits" if same else ", OTHER LOGITS"
@@ -128,7 +128,7 @@ def inference(machine: Machine) -> Claim:
         )
         rival = accelerate.dispatch_model(rival, places, main_device=device.index)
         rival(tokens)
-        ratio = machine.timing(lambda: rival(tokens)).step_s / step_s
+        ratio = machine.mean_s(lambda: rival(tokens)) / step_s
     text += f"; {ratio:.2f}x as fast as accelerate's offload (target 1.2x)"
     text += f", whose peak is {bytes_text(machine.peak_reserved())}"
     return Claim(text, same and peak <= budget and ratio >= 1.2)

@@ -1,6 +1,7 @@
 """Times steps and watches memory, on a real GPU or on the simulated one."""
 
 import gc
+import statistics
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -42,6 +43,10 @@ class Machine(ABC):
     @abstractmethod
     def timing(self, step: Callable[[], object]) -> Timing:
         """Of a step that has been warmed up."""
+
+    def mean_s(self, step: Callable[[], object]) -> float:
+        """The time alone, which needs none of the meter's waits."""
+        return self.seconds(step)
 
     def seconds(self, step: Callable[[], object]) -> float:
         start_s = self.now_s()
@@ -88,6 +93,9 @@ class Real(Machine):
         while len(times_s) < 3 or sum(times_s) < self._window_s:
             times_s.append(self.seconds(step))
         return times_s
+
+    def mean_s(self, step: Callable[[], object]) -> float:
+        return statistics.mean(self._repeat(step))
 
     def timing(self, step: Callable[[], object]) -> Timing:
         retries, energy_j = self.device.memory().retries, None
