@@ -10,6 +10,7 @@ from cowatt.torch.homes import Away
 from cowatt.torch.observer import ObservedStep
 from cowatt.torch.planner import Plan, Planner, Stock
 from cowatt.torch.profile import Profile
+from cowatt.torch.rooms import USUAL_RETRIES
 from cowatt.torch.scheduled import ScheduledStep
 from cowatt.torch.script import Script
 from cowatt.torch.search import Setting
@@ -71,7 +72,7 @@ class Director:
         self._misfits: set[Shape] = set()
         self._shape: Shape | None = None
         self._guide: _Known | None = None
-        self._room, self._remap_s_per_byte = 0, 0.0
+        self._room, self._holes, self._remap_s_per_byte = 0, 0.0, 0.0
         self._retries = self._retried_steps = 0
         # Further calls that belong to a step that fits.
         self._free_calls = 0
@@ -206,7 +207,8 @@ class Director:
             script = entry.unguarded = entry.unguarded or Script(
                 entry.plan, sparse=True, guarded=False
             )
-        return ScheduledStep(self._site, self._on_scheduled, script)
+        at_risk = retried or entry.steps == 1
+        return ScheduledStep(self._site, self._on_scheduled, script, at_risk=at_risk)
 
     def _ready_entry(self, guide: _Known) -> _Entry | None:
         """One for which nothing has to be looked at or moved."""
@@ -255,6 +257,7 @@ class Director:
         return Setting(
             self._site.capacity,
             self._room,
+            self._holes,
             host_bytes,
             link,
             self._remap_s_per_byte,
@@ -298,10 +301,16 @@ class Director:
         before, self._retries = self._retries, self._device.memory().retries
         retried = self._retries > before and self.state == "planned"
         self._retried_steps = self._retried_steps + 1 if retried else 0
-        if self._retried_steps >= 2 and self.plan is not None and self.plan.more_room:
+        if self._retried_steps < 2 or self.plan is None:
+            return retried
+        if self._retries - before > USUAL_RETRIES and self.plan.more_holes:
+            self._holes = self.plan.more_holes
+        elif self.plan.more_room:
             self._room = self.plan.more_room
-            for known in self._known.values():
-                known.entries.clear()
+        else:
+            return retried
+        for known in self._known.values():
+            known.entries.clear()
         return retried
 
     def _observe(self, shape: Shape) -> Step:

@@ -10,7 +10,7 @@ from cowatt.torch.homes import Away
 from cowatt.torch.moves import Move, Verb, bytes_in_use
 from cowatt.torch.pace import Pace
 from cowatt.torch.profile import Profile
-from cowatt.torch.rooms import ROOMS, clear_of_peak, spacers_for
+from cowatt.torch.rooms import HOLES, ROOMS, USUAL_RETRIES, clear_of_peak, spacers_for
 from cowatt.torch.search import Search, Setting
 
 # The share of the activations' room.
@@ -42,6 +42,8 @@ class Plan:
     leeway: int = 0
     # The room to ask for if the allocator struggles. Nothing if more would not pay.
     more_room: int | None = None
+    # The share to ask for if it struggles all through the step. Nothing if that would not help.
+    more_holes: float | None = None
     away: Away = field(default_factory=Away)
     # Gradients on their way to the host hold up to this many bytes.
     window: int = 0
@@ -162,8 +164,7 @@ class Planner:
         tight = self._plan_with(away, 0)
         if tight.step_s is None:
             return tight
-        # A step that meets the limit does so about twice, for its largest tensors.
-        stall_s = 2 * profile.largest * setting.remap_s_per_byte
+        stall_s = USUAL_RETRIES * profile.largest * setting.remap_s_per_byte
         at_risk = stall_s > tight.step_s / 100 and profile.largest > 2 * tight.leeway
         known_s = max(stall_s, _LEAST_STALL[tight.sparse] * tight.step_s)
 
@@ -183,7 +184,13 @@ class Planner:
         next_s = times_s[min(chosen + 1, len(plans) - 1)]
         if setting.room <= chosen < len(ROOMS) - 1 and next_s < times_s[chosen] + known_s:
             plans[chosen].more_room = chosen + 1
+            # Room for holes is of no use to a tensor that is larger.
+            if profile.largest > HOLES * self._for_activations(self.fixed(away)):
+                plans[chosen].more_holes = None
         return plans[chosen]
+
+    def _for_activations(self, fixed: list[int]) -> int:
+        return self._setting.capacity - min(fixed) - self._profile.base
 
     def _plan_with(self, away: Away, room: int) -> Plan:
         profile, setting = self._profile, self._setting
@@ -195,14 +202,18 @@ class Planner:
             plan.leeway = setting.capacity // 50
             return plan
         of_activations, of_largest, clears_peak, _ = ROOMS[room]
-        activations = setting.capacity - min(fixed) - profile.base
+        activations = self._for_activations(fixed)
         clear = clear_of_peak(profile) if clears_peak else [0] * len(fixed)
         usual = int(ROOMS[0].of_activations * activations)
         cushion = int(of_activations * activations + of_largest * profile.largest)
         cushion = max(cushion, usual - max(clear))
         plan.leeway = min(cushion, usual, spare // 2) // 2
         plan.spacers = spacers_for(profile) if clears_peak else {}
-        capacity = setting.capacity - min(cushion, spare * 4 // 5 if of_largest else spare // 2)
+        most = spare * 4 // 5
+        cushion += int(setting.holes * activations)
+        cushion = min(cushion, most if of_largest or setting.holes else spare // 2)
+        plan.more_holes = setting.holes + HOLES if cushion < most else None
+        capacity = setting.capacity - cushion
         pace = Pace(
             profile,
             setting.tick_s,

@@ -21,6 +21,11 @@ ROOMS = (
     Room(0.08, 0.5, True, 0.05),
     Room(0.2, 1.5, True, 0),
 )
+# A step that meets the limit for its largest tensors does so about this often.
+USUAL_RETRIES = 2
+# One that meets it more often loses its room to many holes, and sooner or later runs out of memory.
+# The next plan leaves them this share of the activations' room more, whatever that costs.
+HOLES = 0.2
 
 
 def clear_of_peak(profile: Profile) -> list[int]:

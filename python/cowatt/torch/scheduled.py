@@ -31,9 +31,13 @@ class _UnlikeError(Exception):
 
 
 class ScheduledStep(Step):
-    def __init__(self, site: Site, on_end: Callable[[Any], None], script: Script) -> None:
+    def __init__(
+        self, site: Site, on_end: Callable[[Any], None], script: Script, *, at_risk: bool
+    ) -> None:
+        """`at_risk` is for a step in which the allocator may run out of pages though it keeps to
+        the plan. Its backward pass can be retried even if the script is sparse."""
         super().__init__(site, on_end, script.plan.profile.outside)
-        self.script = script
+        self.script, self._watches_nodes = script, at_risk or not script.sparse
         # Why it has left the plan.
         self.deviation: str | None = None
         self._ticks, self._tasks, self._at = script.ticks, script.tasks, 0
@@ -168,7 +172,7 @@ class ScheduledStep(Step):
         elif self.script.sparse:
             self._anchors += map(Anchor.at, roots_of(output))
         if self.deviation is None:
-            if goes_on and not self.script.sparse:
+            if goes_on and self._watches_nodes:
                 self.watch_nodes(output)
             # The user's code may change a weight.
             self._paused = self.homes.recall()[::-1]

@@ -22,6 +22,8 @@ class Setting(NamedTuple):
     capacity: int
     # The room that the allocator has shown that it needs: 0, or a plan's `more_room`.
     room: int
+    # The share of the activations' room that it loses to holes: 0, or a plan's `more_holes`.
+    holes: float
     host_bytes: int
     link_bytes_per_s: float
     remap_s_per_byte: float

@@ -173,9 +173,9 @@ class SimulatedRig(Rig):
     overhead = 0
 
     @contextlib.contextmanager
-    def session(self, sparse=None, **speeds):
+    def session(self, sparse=None, kind=SimulatedGpu, **speeds):
         # Products of matrices this narrow cost as wide ones do on a real GPU.
-        with thinning(sparse), SimulatedGpu(**{"flops": 10e12, **speeds}) as gpu:
+        with thinning(sparse), kind(**{"flops": 10e12, **speeds}) as gpu:
             yield gpu
 
 

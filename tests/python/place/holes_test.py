@@ -1,0 +1,55 @@
+"""Plans hold up when the allocator loses room to the holes between tensors."""
+
+import pytest
+from paged import PagedGpu
+from rig import plain_step, stack
+from torch import nn
+
+
+class Bottleneck(nn.Module):
+    def __init__(self, width, stride):
+        super().__init__()
+        self.stride = stride
+        self.narrow = nn.Sequential(nn.Linear(width, 8), nn.BatchNorm1d(8), nn.ReLU(inplace=True))
+        self.wide = nn.Sequential(nn.Linear(8, width), nn.BatchNorm1d(width))
+
+    def forward(self, x):
+        x = x[:: self.stride]
+        return self.wide(self.narrow(x)).add_(x).relu_()
+
+
+def pyramid(width):
+    """As in a ResNet, tensors come in many sizes and none is much larger than the rest."""
+    return nn.Sequential(*(Bottleneck(width, 2 if i in (4, 8) else 1) for i in range(12)))
+
+
+@pytest.mark.parametrize("share", [0.3, 0.4])
+def test_a_plan_makes_room_for_holes_until_the_allocator_is_calm(sim, share):
+    def step(run):
+        before = run.gpu.retries if run.gpu else 0
+        loss = plain_step(run)
+        retries.append(run.gpu.retries - before if run.gpu else 0)
+        return loss
+
+    retries, pages = [], {"kind": PagedGpu, "page": 24 << 10, "page_s": 1e-7}
+    run = sim.same(pyramid, step, share=share, count=7, rows=8, **pages)
+    assert max(retries[-5:]) > 2
+    assert retries[-3:] == [0, 0, 0]
+    assert run.last.plans == run.summaries[4].plans
+
+
+@pytest.mark.parametrize("index", [2, 5], ids=["in a plan's first step", "after a retry"])
+def test_a_sparse_backward_pass_recovers_where_the_allocator_is_unproven(sim, index):
+    def step(run):
+        loss = run.model(run.batch()).sum()
+        extra = run.batch(2.5 * (run.index == index))
+        loss.backward()
+        del extra
+        run.optimizer.step()
+        run.optimizer.zero_grad()
+        if run.gpu:
+            run.gpu.retries += run.index == 4
+        return loss
+
+    run = sim.same(stack(depth=12), step, share=0.5, count=7, recompute=False, sparse=True)
+    assert [s.fallbacks for s in run.summaries[index - 1 : index + 1]] == [0, 1]
