@@ -50,6 +50,8 @@ class _Known:
     watch: Watch
     # A first observation gives true sizes, but its times include warming up.
     is_warm: bool = False
+    # The share of the activations' room that its plans leave for holes.
+    holes: float = 0.0
     entries: list[_Entry] = field(default_factory=list)
 
 
@@ -72,7 +74,7 @@ class Director:
         self._misfits: set[Shape] = set()
         self._shape: Shape | None = None
         self._guide: _Known | None = None
-        self._room, self._holes, self._remap_s_per_byte = 0, 0.0, 0.0
+        self._room, self._remap_s_per_byte = 0, 0.0
         self._retries = self._retried_steps = 0
         # Further calls that belong to a step that fits.
         self._free_calls = 0
@@ -230,14 +232,14 @@ class Director:
         for entry in guide.entries:
             if entry.serves(stock.base, stock.has_gradients):
                 return entry
-        planner = Planner(guide.profile, stock, self._setting(guide.profile))
+        planner = Planner(guide.profile, stock, self._setting(guide))
         # The memory that has been freed since may have been the step's own or not.
         shrunk = stock.base < guide.profile.base - self._site.budget // 10
         if may_wait and not planner.fits and (shrunk or not guide.is_warm):
             return None
         if not planner.fits and self.link_bytes_per_s is None:
             self._calibrate()
-            planner = Planner(guide.profile, stock, self._setting(guide.profile))
+            planner = Planner(guide.profile, stock, self._setting(guide))
         plan = planner.plan()
         self.counts.plans += 1
         guide.watch.reset()
@@ -251,19 +253,19 @@ class Director:
             return None
         return Script(plan, sparse=plan.sparse and not self._wary)
 
-    def _setting(self, profile: Profile) -> Setting:
+    def _setting(self, guide: _Known) -> Setting:
         host_bytes = int(free_host_bytes() or 1 << 50) + self._site.ledger.pool.nbytes
         link = _LINK_SHARE * (self.link_bytes_per_s or 1)
         return Setting(
             self._site.capacity,
             self._room,
-            self._holes,
+            guide.holes,
             host_bytes,
             link,
             self._remap_s_per_byte,
             self._device.launch_s,
             self._device.tick_s,
-            profile.is_steady and not self._wary,
+            guide.profile.is_steady and not self._wary,
             self._recompute,
         )
 
@@ -304,13 +306,13 @@ class Director:
         if self._retried_steps < 2 or self.plan is None:
             return retried
         if self._retries - before > USUAL_RETRIES and self.plan.more_holes:
-            self._holes = self.plan.more_holes
+            for known in self._known.values():
+                if known.profile is self.plan.profile:
+                    known.holes, known.entries = self.plan.more_holes, []
         elif self.plan.more_room:
             self._room = self.plan.more_room
-        else:
-            return retried
-        for known in self._known.values():
-            known.entries.clear()
+            for known in self._known.values():
+                known.entries.clear()
         return retried
 
     def _observe(self, shape: Shape) -> Step:

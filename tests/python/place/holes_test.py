@@ -38,6 +38,25 @@ def test_a_plan_makes_room_for_holes_until_the_allocator_is_calm(sim, share):
     assert run.last.plans == run.summaries[4].plans
 
 
+def test_the_room_for_one_shapes_holes_is_not_taken_from_another(sim):
+    def kept_of_a_smaller_batch(retries):
+        def step(run):
+            run.model(run.batch(1 if run.index < 4 else 0.9)).square().mean().backward()
+            run.optimizer.step()
+            run.optimizer.zero_grad()
+            run.gpu.retries += retries * (run.index == 2)
+            return run.batch()
+
+        with sim.placed(stack(), sim.budget(stack(), 0.7)) as run:
+            run.steps(step, 8)
+        assert run.last.state == "planned"
+        return run.summaries[3].kept, run.last.kept
+
+    (calm, after_calm), (pressed, after_pressed) = map(kept_of_a_smaller_batch, (0, 5))
+    assert pressed < calm
+    assert after_pressed == after_calm
+
+
 @pytest.mark.parametrize("index", [2, 5], ids=["in a plan's first step", "after a retry"])
 def test_a_sparse_backward_pass_recovers_where_the_allocator_is_unproven(sim, index):
     def step(run):
