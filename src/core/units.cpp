@@ -9,6 +9,15 @@
 #include "core/text_file.hpp"
 
 namespace cowatt {
+namespace {
+
+// Outside a table, nothing tells whether 1,500 is one and a half or fifteen hundred.
+std::string_view comma_cause(std::string_view text) {
+  return text.find(',') == std::string_view::npos ? ""
+                                                  : ": a comma is ambiguous, so write 1.5 or 1500";
+}
+
+}  // namespace
 
 std::optional<double> parse_with_unit(std::string_view text, std::span<const Unit> units) {
   text = trim(text);
@@ -30,7 +39,7 @@ double parse_size(std::string_view text) {
   auto bytes = parse_with_unit(text, kSizeUnits);
   bytes = bytes ? bytes : parse_with_unit(text, kLetters);
   if (bytes.value_or(0) < 1 || *bytes > 0x1p60) {
-    throw Error(Fault::input, fmt::format("'{}' is not a size", excerpt(text)),
+    throw Error(Fault::input, fmt::format("'{}' is not a size{}", excerpt(text), comma_cause(text)),
                 "give an amount and its unit, such as 80GiB or 24GB");
   }
   return *bytes;
@@ -41,7 +50,8 @@ double parse_duration(std::string_view text) {
       {{"ms", 1e-3}, {"s", 1}, {"min", 60}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"", 1}}};
   const double seconds = parse_with_unit(text, kUnits).value_or(0);
   if (seconds <= 0 || seconds > 1e9) {
-    throw Error(Fault::input, fmt::format("'{}' is not a length of time", excerpt(text)),
+    throw Error(Fault::input,
+                fmt::format("'{}' is not a length of time{}", excerpt(text), comma_cause(text)),
                 "give one above 0, such as 90s, 5min or 2h");
   }
   return seconds;

@@ -33,6 +33,10 @@ TEST(Units, ReadSizesAndTimesAsPeopleWriteThem) {
     EXPECT_THAT(test::error_of(Fault::input, [&] { return parse_size(bad); }),
                 HasSubstr("is not a size"));
   }
+  EXPECT_THAT(test::error_of(Fault::input, [] { return parse_size("1,5 GiB"); }),
+              HasSubstr("a comma is ambiguous"));
+  EXPECT_THAT(test::error_of(Fault::input, [] { return parse_duration("1,5h"); }),
+              HasSubstr("a comma is ambiguous"));
 }
 
 }  // namespace
