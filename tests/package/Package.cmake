@@ -1,7 +1,7 @@
 # What a stranger meets: the installed tree, completion and the manual.
 
 if(Python3_FOUND AND NOT COWATT_SANITIZE)
-  foreach(name Installed Manual)
+  foreach(name Completion Installed Manual)
     string(TOLOWER ${name} file)
     add_test(NAME ${name} COMMAND Python3::Interpreter "${CMAKE_CURRENT_LIST_DIR}/${file}_test.py")
     set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
