@@ -67,6 +67,8 @@ Connection::Connection(const Location& location, bool create, std::chrono::milli
     check(SQLITE_NOTADB);
   }
   check(sqlite3_busy_timeout(handle_.get(), static_cast<int>(patience.count())));
+  // Without it, SQLite may take a damaged length at its word and report that memory ran out.
+  execute("PRAGMA cell_size_check = ON");
 }
 
 void Connection::open(const char* file, int flags, const char* vfs) {
