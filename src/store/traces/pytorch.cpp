@@ -298,6 +298,10 @@ Imported import_pytorch(const ExecutionTrace& execution, const ProfilerTrace* pr
   }
   drop_unused_tensors(trace);
   validate(trace);
+  if (std::ranges::all_of(trace.kernels, [](const auto& one) { return tensors_of(one).empty(); })) {
+    throw Error(Fault::input, "none of its kernels reads or writes a tensor",
+                "record a whole step, with the observer started before it");
+  }
   result.trace = std::move(trace);
   return result;
 }
