@@ -336,9 +336,11 @@ class Director:
             warnings.warn(f"{text}; later steps leave it room", CowattWarning, stacklevel=2)
         earlier = self._known.pop(self._shape, None)
         known = _Known(self._shape, step.profile, earlier.watch if earlier else Watch(self._device))
+        known.watch.price_s = self._device.seconds(step.start, self._device.mark())
         if earlier is not None:
             known.is_warm = True
             known.profile.compare(earlier.profile, take_best_times=not earlier.is_warm)
+            known.holes = earlier.holes if known.profile.is_steady else 0.0
         self._guide = self._known[self._shape] = known
         if len(self._known) > _MOST_SHAPES:
             del self._known[next(iter(self._known))]

@@ -51,6 +51,7 @@ class ObservedStep(Step):
             if weight.parameter.requires_grad:
                 hook = functools.partial(self._on_gradient, weight)
                 self.handles.append(weight.parameter.register_post_accumulate_grad_hook(hook))
+        self.start = self.device.mark()
         self._begin_stretch()
 
     def _begin_stretch(self) -> None:

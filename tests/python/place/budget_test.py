@@ -133,6 +133,24 @@ def test_it_plans_again_when_the_link_slows_down(sim):
     assert run.last.step_s < slowed_s / 2
 
 
+@pytest.mark.parametrize(("slow_steps", "observed"), [(6, 2), (40, 3)])
+def test_a_drift_must_add_up_to_the_price_of_observing_again(sim, slow_steps, observed):
+    def slow_step(run):
+        loss = run.model(run.batch()).square().mean()
+        run.gpu.now_s += 0.3 * usual_s
+        loss.backward()
+        run.optimizer.step()
+        run.optimizer.zero_grad()
+        return loss
+
+    with sim.placed(stack(), sim.budget(stack(), 0.6)) as run:
+        run.steps(plain_step, 6)
+        usual_s = run.last.step_s
+        run.steps(slow_step, slow_steps)
+        run.steps(plain_step, 1)
+    assert run.last.observed_steps == observed
+
+
 def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
     def struggling(run):
         run.gpu.retries += run.last.kept >= kept
@@ -239,7 +257,7 @@ def test_one_step_that_meets_the_limit_from_a_clean_start_is_enough_for_more_roo
 def test_a_planned_backward_pass_recovers_when_memory_runs_out(rig):
     def step(run):
         loss = run.model(run.batch()).sum()
-        extra = run.batch(2.5 * (run.index >= 4))
+        extra = run.filling() if run.index == 4 else []
         loss.backward()
         del extra
         run.optimizer.step()
@@ -247,7 +265,7 @@ def test_a_planned_backward_pass_recovers_when_memory_runs_out(rig):
         return loss
 
     run = rig.same(stack(depth=12), step, share=0.5, count=6, recompute=False)
-    assert run.last.fallbacks > 0
+    assert [summary.fallbacks for summary in run.summaries[3:5]] == [0, 1]
 
 
 def test_memory_that_the_user_takes_later_is_planned_around(rig):

@@ -57,18 +57,44 @@ def test_the_room_for_one_shapes_holes_is_not_taken_from_another(sim):
     assert after_pressed == after_calm
 
 
-@pytest.mark.parametrize("index", [2, 5], ids=["in a plan's first step", "after a retry"])
-def test_a_sparse_backward_pass_recovers_where_the_allocator_is_unproven(sim, index):
+def test_the_room_for_holes_outlasts_another_look_at_the_same_step(sim):
+    def step(run):
+        loss = run.model(run.batch()).square().mean()
+        run.gpu.now_s += run.index in range(6, 9)
+        loss.backward()
+        run.optimizer.step()
+        run.optimizer.zero_grad()
+        run.gpu.retries += 5 * (run.index == 2)
+        return loss
+
+    with sim.placed(stack(), sim.budget(stack(), 0.7)) as run:
+        run.steps(step, 11)
+    assert run.states[9:] == ["observing", "planned"]
+    assert run.summaries[2].kept > run.summaries[3].kept == run.last.kept
+
+
+def sparse_fallbacks(rig, pressed, retried=None):
+    """Before and after the step whose backward pass finds memory taken."""
+
     def step(run):
         loss = run.model(run.batch()).sum()
-        extra = run.batch(2.5 * (run.index == index))
+        extra = run.filling() if run.index == pressed else []
         loss.backward()
         del extra
         run.optimizer.step()
         run.optimizer.zero_grad()
         if run.gpu:
-            run.gpu.retries += run.index == 4
+            run.gpu.retries += run.index == retried
         return loss
 
-    run = sim.same(stack(depth=12), step, share=0.5, count=7, recompute=False, sparse=True)
-    assert [s.fallbacks for s in run.summaries[index - 1 : index + 1]] == [0, 1]
+    options = {"share": 0.5, "count": pressed + 2, "recompute": False, "sparse": True}
+    run = rig.same(stack(depth=12), step, **options)
+    return [summary.fallbacks for summary in run.summaries[pressed - 1 : pressed + 1]]
+
+
+def test_a_sparse_backward_pass_recovers_in_a_plans_first_step(rig):
+    assert sparse_fallbacks(rig, pressed=2) == [0, 1]
+
+
+def test_a_sparse_backward_pass_recovers_after_a_retry(sim):
+    assert sparse_fallbacks(sim, pressed=5, retried=4) == [0, 1]

@@ -68,6 +68,14 @@ class Run:
     def batch(self, share=1.0):
         return torch.randn(int(self.rows * share), self.rig.width, device=self.rig.device)
 
+    def filling(self):
+        """Tensors that leave less of the budget than a batch takes."""
+        tensors, size = [], (self.rows, self.rig.width)
+        with contextlib.suppress(torch.OutOfMemoryError):
+            for _ in range(self.budget // (4 * self.rows * self.rig.width)):
+                tensors.append(torch.empty(size, device=self.rig.device))
+        return tensors
+
     def steps(self, step, count):
         for _ in range(count):
             self.index = len(self.results)
