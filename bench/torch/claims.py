@@ -1,6 +1,8 @@
 """What is promised beside speed under a budget. Each returns its figures and whether they hold."""
 
 import copy
+import math
+import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -67,21 +69,31 @@ def same_losses(machine: Machine, name: str, shares: list[int], steps: int) -> C
     return Claim(f"{name}: of {steps} losses, the same bit for bit are {', '.join(texts)}", holds)
 
 
-def overhead(machine: Machine, name: str) -> Claim:
-    """In turns, so that a change of clock hits both."""
+def _ratios(machine: Machine, placed: Job, plain: Job, window_s: float) -> list[float]:
+    """Of neighbouring steps, so that a change in the host's or the GPU's speed hits both."""
+    ratios: list[float] = []
+    with _place(machine, placed, None):
+        for job in (placed, plain) * 3:
+            job.step()
+        end_s = machine.now_s() + window_s
+        while machine.now_s() < end_s:
+            times_s = [machine.seconds(job.step) for job in (placed, plain, plain, placed)]
+            ratios += [times_s[0] / times_s[1], times_s[3] / times_s[2]]
+    return ratios
+
+
+def overhead(machine: Machine, name: str, window_s: float) -> Claim:
+    """Between twins, each of which is the placed one for that long."""
     if machine.tiny:
         return Claim(f"{name}: the overhead is the host's, which is not simulated", None)
-    job, plain_s, placed_s = _job(machine, name), 0.0, 0.0
-    for _ in range(2):
-        for _ in range(3):
-            job.step()
-        plain_s += machine.mean_s(job.step)
-        with _place(machine, job, None):
-            for _ in range(3):
-                job.step()
-            placed_s += machine.mean_s(job.step)
-    ratio = placed_s / plain_s
-    return Claim(f"{name}: {ratio - 1:+.1%} when the model fits (target under 2%)", ratio < 1.02)
+    one, other = _job(machine, name), _job(machine, name)
+    ratios = sorted(_ratios(machine, one, other, window_s) + _ratios(machine, other, one, window_s))
+    median, count = statistics.median(ratios), len(ratios)
+    # The median's 95% interval, from the ranks alone.
+    beyond = max(int(count / 2 - math.sqrt(count)), 0)
+    low, high = ratios[beyond], ratios[-1 - beyond]
+    text = f"{name}: {median - 1:+.1%} when the model fits (target under 2%); "
+    return Claim(f"{text}{low - 1:+.1%} to {high - 1:+.1%} from {count} pairs", median < 1.02)
 
 
 def settling(machine: Machine, name: str) -> Claim:

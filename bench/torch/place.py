@@ -149,7 +149,7 @@ class Bench:
             cases["losses"].append(
                 partial(claims.same_losses, machine, name, given.share, given.steps)
             )
-            cases["overhead"].append(partial(claims.overhead, machine, name))
+            cases["overhead"].append(partial(claims.overhead, machine, name, 4 * given.window))
             cases["settling"].append(partial(claims.settling, machine, name))
         cases["inference"].append(partial(claims.inference, machine))
         cases["large"].append(partial(claims.twice_the_budget, machine))
