@@ -187,8 +187,11 @@ class Homes:
             layout.over(storage_at(home.data_ptr(), tensor.nbytes, tensor.device)).copy_(tensor)
         return layout.over(home)
 
-    def start_sending(self, tensor: torch.Tensor, window: int = 0) -> None:
-        """It is away once no more than `window` bytes are on their way after it, or at `settle`."""
+    def send(self, tensor: torch.Tensor, window: int = 0) -> None:
+        """It is away once no more than `window` bytes are on their way after it, or at `settle`.
+        It stays while another tensor shares its memory, as the two would part."""
+        if is_away(tensor) or tensors_using(tensor.untyped_storage()) > 1:
+            return
         source, home = tensor.untyped_storage(), self.new_home(tensor.nbytes)
         offset = layout_of(tensor).offset * tensor.element_size()
         transfer = self.device.copy_out(source, offset, home.data_ptr(), tensor.nbytes)
@@ -201,18 +204,15 @@ class Homes:
     def _finish_sending(self) -> None:
         tensor, version, source, home, transfer = self._departures.popleft()
         self.device.wait(transfer)
-        if tensor.untyped_storage() is source and (
-            tensor.is_inference() or tensor._version == version
+        if (
+            tensor.untyped_storage() is source
+            and tensors_using(source) == 1
+            and (tensor.is_inference() or tensor._version == version)
         ):
             self._move(tensor, home)
             self.resident -= tensor.nbytes
-        elif not is_away(tensor):
-            self.start_sending(tensor)
-
-    def send(self, tensor: torch.Tensor) -> None:
-        """Not while another tensor shares its memory, as the two would part."""
-        if not is_away(tensor) and tensors_using(tensor.untyped_storage()) == 1:
-            self.start_sending(tensor)
+        else:
+            self.send(tensor)
 
     def bring(self, tensor: torch.Tensor) -> None:
         if is_away(tensor) and tensors_using(home := tensor.untyped_storage()) == 1:

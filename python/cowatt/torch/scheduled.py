@@ -15,7 +15,7 @@ import torch
 from cowatt.torch.activations import Recipe, Saved, Slot, slot_in, slot_of
 from cowatt.torch.boundaries import Boundary, boundaries_in
 from cowatt.torch.graphs import Anchor, roots_of
-from cowatt.torch.homes import Weight, is_away, weight_in
+from cowatt.torch.homes import Weight, weight_in
 from cowatt.torch.moves import Move, Verb
 from cowatt.torch.operators import Kind, kind_of
 from cowatt.torch.profile import END, ENTER, EXIT, NO_VALUE, PACK
@@ -55,17 +55,28 @@ class ScheduledStep(Step):
         # The graphs of a sparse script's calls, for when the plan fails.
         self._anchors: list[weakref.ref[Anchor]] = []
         self._adopted = False
+        # The weight whose gradient is complete, and leaves once the user's hooks have had it.
+        self._graded: Weight | None = None
         for weight in (self.homes.weights[i] for i in script.plan.away.gradients):
             if weight.parameter.requires_grad:
-                hook = functools.partial(self._send_gradient, weight)
+                hook = functools.partial(self._on_gradient, weight)
                 self.handles.append(weight.parameter.register_post_accumulate_grad_hook(hook))
         self.start = self.device.mark()
 
-    def _send_gradient(self, weight: Weight, _parameter: torch.Tensor) -> None:
-        for gradient in self.homes.gradient_of(weight):
-            if not (is_away(gradient) or gradient.requires_grad):
+    def _on_gradient(self, weight: Weight, _parameter: torch.Tensor) -> None:
+        self._send_gradient()
+        self._graded = weight
+
+    def _send_gradient(self) -> None:
+        weight, self._graded = self._graded, None
+        for gradient in self.homes.gradient_of(weight) if weight else ():
+            if not gradient.requires_grad:
                 # With no backward pass under way, nothing would finish the copy.
-                self.homes.start_sending(gradient, self.script.plan.window * self.backward)
+                self.homes.send(gradient, self.script.plan.window * self.backward)
+
+    def on_node(self, _gradients: Any = None) -> None:
+        self._send_gradient()
+        super().on_node()
 
     def _deviate(self, reason: str) -> None:
         if self.deviation is not None or self.ended:
@@ -184,9 +195,11 @@ class ScheduledStep(Step):
             self._deviate("the step ended early")
         if not failed and self.backward and self.deviation is None:
             self._anchors.clear()
+        if not (failed or self.ended):
+            self._send_gradient()
         self._forget_fresh()
         self._let_go()
-        self._ticks, self._at, self._paused = [END], 0, []
+        self._ticks, self._at, self._paused, self._graded = [END], 0, [], None
         super().end(failed=failed)
 
     def _keep(self, saved: Saved, key: int | None) -> Saved:

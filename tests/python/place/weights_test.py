@@ -133,6 +133,40 @@ def test_a_gradient_that_changes_on_its_way_out_is_sent_again(rig):
     assert rig.same(build, budget=budget_for(rig, 0.8), rows=ROWS).last.gradients_away > 0
 
 
+def test_a_hook_may_write_to_its_gradient_through_data(rig):
+    def step(run):
+        def clamp(parameter):
+            parameter.grad.data.clamp_(-1e-4, 1e-4)
+
+        loss = run.model(run.batch()).square().mean()
+        hooks = [p.register_post_accumulate_grad_hook(clamp) for p in run.model.parameters()]
+        loss.backward()
+        for hook in hooks:
+            hook.remove()
+        run.optimizer.step()
+        run.optimizer.zero_grad()
+        return loss
+
+    run = rig.same(BUILD, step, budget=budget_for(rig, 0.8), rows=ROWS)
+    assert (run.last.gradients_away > 0, run.last.fallbacks) == (True, 0)
+
+
+def test_gradients_that_view_one_buffer_stay_one_with_it(rig):
+    def step(run):
+        if run.index == 0:
+            run.flat = torch.zeros(4, rig.width, rig.width, device=rig.device)
+            for block, part in zip(run.model[::4], run.flat, strict=True):
+                block.up.weight.grad = part
+        run.model(run.batch()).square().mean().backward()
+        total = run.flat.sum()
+        run.optimizer.step()
+        run.optimizer.zero_grad(set_to_none=False)
+        return total
+
+    run = rig.same(BUILD, step, budget=budget_for(rig, 1), rows=ROWS, count=4)
+    assert run.summaries[2].gradients_away > 0
+
+
 def test_a_closure_runs_once(rig):
     def step(run):
         def closure():
