@@ -7,7 +7,7 @@ copy on the GPU instead, which is never written and so can be dropped at any tim
 
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -104,7 +104,7 @@ class Homes:
         device: Device,
         pool: Pool,
         model: torch.nn.Module,
-        optimizers: Sequence[torch.optim.Optimizer],
+        optimizers: Iterable[torch.optim.Optimizer],
     ) -> None:
         self.device, self._pool, self.model, self._optimizers = device, pool, model, optimizers
         self._homes: weakref.WeakSet[Storage] = weakref.WeakSet()
@@ -161,7 +161,9 @@ class Homes:
 
     def state_of(self, weight: Weight) -> list[torch.Tensor]:
         states = (optimizer.state.get(weight.parameter, {}) for optimizer in self._optimizers)
-        return [t for state in states for t in state.values() if self.is_movable(t)]
+        # A wrapper shows the state of the optimizer in it.
+        tensors = {id(t): t for state in states for t in state.values() if self.is_movable(t)}
+        return [*tensors.values()]
 
     def _tensors(self) -> Iterator[torch.Tensor]:
         """Those that are missed least come first."""

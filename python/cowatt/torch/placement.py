@@ -18,6 +18,7 @@ from cowatt.torch.cuda import CudaDevice
 from cowatt.torch.device import Device
 from cowatt.torch.director import Director
 from cowatt.torch.homes import Away, Homes
+from cowatt.torch.optimizers import Optimizers
 from cowatt.torch.pace import Pace
 from cowatt.torch.pool import Pool
 from cowatt.torch.refusals import refuse_call, refuse_compiling, refuse_model
@@ -57,13 +58,15 @@ class Placement:
         recompute: bool,
     ) -> None:
         pool = Pool(device)
-        homes = Homes(device, pool, model, optimizers)
+        self._model, self._optimizers = model, Optimizers(model, optimizers)
+        homes = Homes(device, pool, model, self._optimizers)
         self._site = Site(device, Ledger(device, pool), homes, budget)
         move_in(self._site, model, optimizers)
-        self._model, self._optimizers = model, optimizers
         self._parameters = [*model.parameters()]
+        given = [p for one in optimizers for group in one.param_groups for p in group["params"]]
+        trained = given or [p for p in self._parameters if p.requires_grad]
         self._director = Director(
-            self._site, recompute=recompute, optimizer_bytes=least_for(optimizers, device.small)
+            self._site, recompute=recompute, optimizer_bytes=least_for(trained, device.small)
         )
         self._step: Step | None = None
         self._lock = threading.RLock()
@@ -72,8 +75,7 @@ class Placement:
         device.limit(budget)
         self._lift = weakref.finalize(self, device.limit, None)
         self._lift.atexit = False
-        update = Update(self._site, self._before_update)
-        self._hooks = [optimizer.register_step_pre_hook(update) for optimizer in optimizers]
+        self._optimizers.hook(Update(self._site, self._before_update))
         model.forward = _Forward(self, model)
 
     def __enter__(self) -> Self:
@@ -122,8 +124,7 @@ class Placement:
                 del self._model.forward
                 if forward.own is not None:
                     self._model.forward = forward.own
-            for hook in self._hooks:
-                hook.remove()
+            self._optimizers.unhook()
             self._lift()
             self._site.homes.refresh()
             self._site.homes.arrange(Away())
@@ -162,9 +163,7 @@ class Placement:
         if self._step is not None and self._step.awaits_backward():
             return self._step
         self._end_step()
-        for optimizer, hook in zip(self._optimizers, self._hooks, strict=True):
-            # The user's own hooks must come before the update.
-            optimizer._optimizer_step_pre_hooks.move_to_end(hook.id)
+        self._optimizers.put_hooks_last()
         device, trains = self._site.device, torch.is_grad_enabled()
         if (stream := device.stream()) != self._stream:
             device.synchronize()

@@ -24,9 +24,9 @@ def state_factor(optimizer: torch.optim.Optimizer) -> int:
     return 2 if isinstance(optimizer, torch.optim.Adam) else 1
 
 
-def least_for(optimizers: Sequence[torch.optim.Optimizer], small: int) -> tuple[int, int]:
-    """The bytes that they need on the GPU: while one runs, and for good."""
-    sizes = [p.nbytes for o in optimizers for group in o.param_groups for p in group["params"]]
+def least_for(parameters: Sequence[torch.Tensor], small: int) -> tuple[int, int]:
+    """The bytes that their optimizer needs on the GPU: while it runs, and for good."""
+    sizes = [parameter.nbytes for parameter in parameters]
     # With the parameter and its gradient.
     running = (_TEMPORARY + _STATE + 2) * max(sizes, default=0)
     return running, (_STATE + 1) * sum(size for size in sizes if size < small)

@@ -1,7 +1,9 @@
 """Models that are larger than the budget."""
 
 import copy
+import gc
 import io
+import weakref
 
 import pytest
 import torch
@@ -82,6 +84,28 @@ def test_other_optimizers(rig, optimizer):
         return loss
 
     rig.same(BUILD, step, budget=budget_for(rig, 1.1), rows=ROWS, optimizer=optimizer, count=4)
+
+
+def test_an_optimizer_that_is_not_given_is_placed_from_its_first_step(rig):
+    def step(run):
+        if run.index in (0, 4):
+            dropped = weakref.ref(run.optimizer)
+            run.optimizer = torch.optim.AdamW(run.model.parameters())
+            gc.collect()
+            assert run.index == 0 or dropped() is None
+        return plain_step(run)
+
+    run = rig.same(BUILD, step, budget=budget_for(rig, 1.5), rows=ROWS, count=7)
+    assert (run.last.state, run.last.fallbacks) == ("planned", 0)
+    assert run.summaries[3].state_away > 0 and run.last.state_away > 0
+    assert not run.optimizer._optimizer_step_pre_hooks
+
+
+def test_the_optimizer_of_another_model_is_left_alone(sim):
+    with sim.placed(BUILD, budget_for(sim, 1.5), rows=ROWS):
+        other = torch.optim.SGD([nn.Parameter(torch.ones(4))])
+        other.step()
+        assert not other._optimizer_step_pre_hooks
 
 
 def test_an_unknown_optimizer_sees_all_parameters_at_once(rig):
