@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import torch
 
@@ -72,8 +73,8 @@ class Update:
     def __init__(self, site: Site, before: Callable[[], int]) -> None:
         """`before` returns the room that the next forward pass needs."""
         self._site, self._device, self._homes, self._before = site, site.device, site.homes, before
-        # The parameters that have been through a step, and so have all their state.
-        self._seen: set[int] = set()
+        # By optimizer, the parameters that have been through a step, and so have all their state.
+        self._seen: WeakKeyDictionary[torch.optim.Optimizer, set[int]] = WeakKeyDictionary()
 
     def __call__(self, optimizer: torch.optim.Optimizer, args: Any, kwargs: Any) -> Any:
         reserve = self._before()
@@ -102,7 +103,7 @@ class Update:
         return [t for t in tensors if self._homes.is_movable(t) and is_away(t)]
 
     def _is_new(self, optimizer: torch.optim.Optimizer, parameter: torch.Tensor) -> bool:
-        return id(parameter) not in self._seen and not optimizer.state.get(parameter)
+        return id(parameter) not in self._seen[optimizer] and not optimizer.state.get(parameter)
 
     def _need(self, optimizer: torch.optim.Optimizer, parameter: torch.Tensor) -> int:
         factor = _TEMPORARY + _STATE * self._is_new(optimizer, parameter)
@@ -112,7 +113,8 @@ class Update:
         homes = self._homes
         parameters = [p for g in optimizer.param_groups for p in g["params"] if p.grad is not None]
         nbytes = sum(p.nbytes for p in parameters)
-        new = [p for p in parameters if id(p) not in self._seen and self._is_new(optimizer, p)]
+        seen = self._seen.setdefault(optimizer, set())
+        new = [p for p in parameters if id(p) not in seen and self._is_new(optimizer, p)]
         state = _STATE * sum(p.nbytes for p in new)
         keeps_state = not new or state + reserve <= self._room()
         fits = homes.all_here and keeps_state and _TEMPORARY * nbytes + state <= self._room()
@@ -120,7 +122,7 @@ class Update:
             self._divide(optimizer, parameters, state if keeps_state else None)
         if new:
             homes.arranged = None
-        self._seen.update(map(id, parameters))
+        seen.update(map(id, parameters))
         return bool(parameters) and not fits
 
     def _divide(
