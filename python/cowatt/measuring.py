@@ -101,6 +101,10 @@ class Measurement:
     def __getitem__(self, name: str) -> "Measurement":
         return self.windows[name]
 
+    def __iter__(self) -> Iterator[str]:
+        """The names of `windows`."""
+        return iter(self.windows)
+
     def __repr__(self) -> str:
         if not self._passes:
             return f"<cowatt.Measurement {self.name!r}, under way>"

@@ -17,9 +17,9 @@ _PHRASES = {
     "he same command": "he same call",
 }
 _OPTION = re.compile(
-    r"(?<![\w'-])--(budget|device|max-group|max-p99|max-slowdown|mechanism|min-throughput|partition"
-    r"|precision|quick|repeats|runs|seed|split|strategy|time-limit|timeout|warmup|window|work)"
-    r"(?![\w-])"
+    r"(?<![\w'-])--(budget|db|device|max-group|max-p99|max-slowdown|mechanism|min-throughput"
+    r"|partition|precision|quick|repeats|runs|seed|split|strategy|time-limit|timeout|warmup|window"
+    r"|work)(?![\w-])"
 )
 
 

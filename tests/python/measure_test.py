@@ -63,6 +63,7 @@ def test_windows_nest_repeat_and_say_when_they_are_too_short():
         thread = threading.Thread(target=in_a_thread)
         thread.start()
         thread.join()
+        assert [*m] == ["outer", "blink", "thread"] and "inner" not in m
         with pytest.raises(cowatt.InputError, match="still under way"):
             _ = m.energy_j
 

@@ -138,6 +138,7 @@ def test_ctrl_c_ends_a_study_and_keeps_its_trials():
         ({"strategy": "random", "compare": True}, "leave out strategy"),
         ({"graphs": ["nobody"]}, "graphs cannot be"),
         ({"device": "cpu"}, "names no GPU"),
+        ({"db": "nowhere/cowatt.db"}, "another file with db"),
     ],
 )
 def test_bad_input_is_refused_before_a_store_is_made(arguments, said, tmp_path):
