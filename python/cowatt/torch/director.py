@@ -350,7 +350,8 @@ class Director:
         profile, site = step.profile, self._site
         running, lasting = self._optimizer_bytes if profile.trained else (0, 0)
         # A loop holds a step's results until the next has made its own.
-        need = max(profile.least, profile.kernels[-1].need + running) + lasting + step.output_bytes
+        results = max(step.output_bytes, step.left_bytes)
+        need = max(profile.least, profile.kernels[-1].need + running) + lasting + results
         least = site.budget_for(max(need, site.capacity) * 51 // 50)
         name = max(zip(profile.floor, (k.name for k in profile.kernels), strict=True))[1]
         return too_small(site.budget, least, f"'{name}' does not fit with all else moved away")

@@ -141,7 +141,7 @@ class Homes:
         found = [
             p
             for p in self.model.parameters()
-            if self.is_movable(p) and p.untyped_storage().nbytes() == p.nbytes
+            if p.is_leaf and self.is_movable(p) and p.untyped_storage().nbytes() == p.nbytes
         ]
         known = [(id(weight.parameter), weight.nbytes) for weight in self.weights]
         changed = known != [(id(p), p.nbytes) for p in found]

@@ -34,6 +34,8 @@ class ObservedStep(Step):
         self.unlimited = False
         # Whether it has gone over the budget: with nothing left to move, or in the user's code.
         self.overflowed = self.overran = False
+        # What it has made and is still there at its end, such as a cache among its results.
+        self.left_bytes = 0
         self._values = Values(self.profile.values, self.insist)
         self._stream = self.device.stream()
         self._timings: list[tuple[Kernel, Mark, Mark]] = []
@@ -288,3 +290,4 @@ class ObservedStep(Step):
         for kernel, start, end in self._timings:
             kernel.time_s += self.device.seconds(start, end)
         self._timings.clear()
+        self.left_bytes = self.device.memory().allocated - self.homes.resident - profile.base

@@ -1,6 +1,8 @@
 """`place` and what it returns."""
 
 import functools
+import math
+import numbers
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -27,6 +29,8 @@ from cowatt.torch.shapes import shape_of
 from cowatt.torch.step import Site, Step, in_backward
 from cowatt.torch.traces import program_of
 from cowatt.torch.update import Update, least_for
+
+_LEAST_BUDGET = 1024
 
 
 class _Forward:
@@ -194,7 +198,8 @@ def _device_for(
             else {torch.device(f"cuda:{given}" if isinstance(given, int) else given)}
         )
     except (RuntimeError, TypeError) as error:
-        raise InputError(f"{given!r} is not a device", "name a GPU, such as 'cuda:0'") from error
+        remedy = "name a GPU, such as 'cuda:0', or give a cowatt.torch.SimulatedGpu"
+        raise InputError(f"{given!r} is not a device", remedy) from error
     if len(found) > 1 or any(device.type != "cuda" for device in chosen | found):
         raise InputError(
             f"cannot place on {', '.join(sorted(map(str, chosen | found)))}",
@@ -203,15 +208,18 @@ def _device_for(
     return CudaDevice(next(iter(chosen), torch.device("cuda")))
 
 
-def _budget_for(device: Device, given: int | str | None) -> int:
+def _budget_for(device: Device, given: float | str | None) -> int:
     available = device.available()
     if given is None:
         return available
-    budget = parse_bytes(given) if isinstance(given, str) else given
-    if isinstance(budget, bool) or not isinstance(budget, int) or budget <= 0:
+    size = parse_bytes(given) if isinstance(given, str) else given
+    # A small number is meant as a share or as gigabytes.
+    if not (isinstance(size, numbers.Real) and _LEAST_BUDGET <= float(size) < math.inf):
         raise InputError(
-            f"the budget {given!r} is not a size", "give whole bytes, or a text such as '12GiB'"
+            f"the budget {given!r} is not a size of memory",
+            "give bytes, or a text such as '12GiB'",
         )
+    budget = int(size)
     if budget > available:
         raise MachineError(
             f"the budget is {bytes_text(budget)}, and the GPU has {bytes_text(available)} to give",
@@ -222,7 +230,7 @@ def _budget_for(device: Device, given: int | str | None) -> int:
 
 def place(
     model: torch.nn.Module,
-    budget: int | str | None = None,
+    budget: float | str | None = None,
     *,
     optimizer: torch.optim.Optimizer | Sequence[torch.optim.Optimizer] | None = None,
     device: Device | torch.device | str | int | None = None,

@@ -58,6 +58,11 @@ def refuse_compiling() -> None:
 def refuse_call() -> None:
     if DistributedDataParallel._active_ddp_module is not None:
         _refuse_parallel()
+    if torch._C._are_functorch_transforms_active():
+        raise InputError(
+            "placement does not work under torch.func's transforms, such as grad and vmap",
+            "call remove() on the placement first, or use torch.autograd.grad",
+        )
     if torch._C._autograd._top_saved_tensors_default_hooks(False) is not None:
         raise InputError(
             "the placed model is called under a checkpoint or other hooks on saved tensors",

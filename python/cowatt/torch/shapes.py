@@ -1,5 +1,6 @@
 """Tells calls of a model apart by what decides their memory."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -31,7 +32,7 @@ class Shape(NamedTuple):
 def shape_of(args: Any, kwargs: dict[str, Any], *setting: object) -> Shape:
     """Numbers are left out: most are counters or rates, and each would make a shape of its own."""
     family, sizes = [*setting], []
-    waiting = [args, kwargs]
+    waiting, opened = [args, kwargs], set()
     while waiting:
         item = waiting.pop()
         if isinstance(item, torch.Tensor):
@@ -42,6 +43,10 @@ def shape_of(args: Any, kwargs: dict[str, Any], *setting: object) -> Shape:
         elif isinstance(item, Mapping):
             family.append(tuple(item))
             waiting += item.values()
+        elif hasattr(type(item), "__dataclass_fields__") and id(item) not in opened:
+            opened.add(id(item))
+            family.append(type(item))
+            waiting += (getattr(item, field.name, None) for field in dataclasses.fields(item))
         elif not isinstance(item, (int, float, str)) or isinstance(item, bool):
             family.append(item if isinstance(item, bool) else type(item))
     return Shape(tuple(family), tuple(sizes))

@@ -1,5 +1,8 @@
 """Budgets are kept, plans are good, and they follow the job as it changes."""
 
+import dataclasses
+import types
+
 import pytest
 import torch
 from rig import plain_step, stack, using
@@ -306,6 +309,54 @@ def test_a_budget_that_cannot_be_met_names_one_that_can(rig, step, tensors):
     del run, caught
     run = rig.same(stack(), step, budget=least)
     assert run.peak > 0.7 * least
+
+
+def test_the_least_budget_has_room_for_results_that_hide_their_tensors(sim):
+    class Caching(nn.Sequential):
+        def forward(self, x):
+            cache = types.SimpleNamespace(layers=[])
+            for block in self:
+                cache.layers.append(x := block(x))
+            return x, cache
+
+    def step(run):
+        output, run.cache = run.model(run.batch())
+        (loss := output.square().mean()).backward()
+        run.optimizer.step()
+        run.optimizer.zero_grad()
+        return loss
+
+    def build(width):
+        return Caching(*stack()(width))
+
+    with pytest.raises(BudgetError) as caught, sim.placed(build, 200_000) as run:
+        run.steps(step, 1)
+    least = caught.value.least_bytes
+    del run, caught
+    assert sim.same(build, step, budget=least).peak > 0.7 * least
+
+
+def test_the_sizes_in_a_dataclass_tell_steps_apart(sim):
+    @dataclasses.dataclass
+    class Batch:
+        x: torch.Tensor
+        itself: object = None
+
+    class Unpacking(nn.Sequential):
+        def forward(self, batch):
+            return super().forward(batch.x)
+
+    def step(run):
+        batch = Batch(run.batch(1 if run.index == 2 else 0.25))
+        batch.itself = batch
+        (loss := run.model(batch).square().mean()).backward()
+        batch.itself = None
+        run.optimizer.step()
+        run.optimizer.zero_grad()
+        return loss
+
+    run = sim.same(lambda width: Unpacking(*stack()(width)), step, budget=sim.budget(stack(), 0.6))
+    assert run.states[1:4] == ["fits", "observing", "fits"]
 
 
 def test_a_budget_below_what_cannot_move_is_refused_before_anything_moves(sim):

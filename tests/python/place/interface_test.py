@@ -4,11 +4,13 @@ import gc
 import gzip
 import inspect
 import json
+import math
 import os
 import runpy
 import sys
 from pathlib import Path
 
+import numpy
 import pytest
 import torch
 from rig import plain_step, stack
@@ -20,10 +22,16 @@ from cowatt.torch import SimulatedGpu, place
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.parametrize("budget", ["lots", "12 GiBs", "50%", "", 0, -1, 1.5, True])
+@pytest.mark.parametrize("budget", ["lots", "12 GiBs", "50%", "", 0, -1, 1.5, 12, True, math.nan])
 def test_a_budget_must_be_a_size(budget):
     with pytest.raises(cowatt.InputError):
         place(stack()(4), budget, device=SimulatedGpu())
+
+
+@pytest.mark.parametrize("budget", [12e6, 12_000_000.5, numpy.int64(12_000_000), "12MB"])
+def test_a_budget_may_be_any_kind_of_number(budget):
+    with place(stack()(4), budget, device=SimulatedGpu()) as placement:
+        assert placement.summary().budget == 12_000_000
 
 
 def test_a_budget_beyond_the_gpu_is_refused():
@@ -87,6 +95,22 @@ def test_ddp_is_refused_before_and_after():
             parallel(torch.ones(2, 4))
     finally:
         torch.distributed.destroy_process_group()
+
+
+def test_the_transforms_of_torch_func_are_refused(sim):
+    with sim.placed(stack(), 1 << 30) as run, pytest.raises(cowatt.InputError, match="vmap"):
+        torch.func.grad(lambda x: run.model(x).sum())(run.batch())
+
+
+@pytest.mark.parametrize("share", [0.8, 2])
+def test_a_functional_call_may_stand_in_other_weights(sim, share):
+    def step(run):
+        if run.index % 4 == 0:
+            weights = {name: 2 * p for name, p in run.model.named_parameters()}
+            torch.func.functional_call(run.model, weights, run.batch()).mean().backward()
+        return plain_step(run)
+
+    sim.same(stack(), step, share=share)
 
 
 def test_a_checkpoint_around_the_model_is_refused():
