@@ -136,11 +136,7 @@ class ObservedStep(Step):
         self._values.close()
         self._values.shared = 0
         values = self.profile.values
-        self._shared += [
-            slot
-            for key, slot in self._slots.items()
-            if values[key].free_at is None and not values[key].overwritten
-        ]
+        self._shared += [slot for key, slot in self._slots.items() if values[key].free_at is None]
         self.homes.count()
         self._graded = {w.index for w in self.homes.weights if w.parameter.grad is not None}
         self._begin_stretch()

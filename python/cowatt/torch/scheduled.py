@@ -338,6 +338,9 @@ class ScheduledStep(Step):
         if not (self._keys and is_plain(tensor)) or tensor.is_inference():
             raise _UnlikeError
         key = self._keys.pop()
+        if key == NO_VALUE and tensor.nbytes >= self.device.small:
+            # A rerun needs only the size of running statistics, and the plan may move them.
+            tensor = tensor.new_empty(()).expand_as(tensor)
         if key not in self.script.moved:
             saved = self._keep(Saved(alias_of(tensor)), None)
         elif (slot := slot_of(tensor, tensor.untyped_storage())) is not None and slot.fresh:

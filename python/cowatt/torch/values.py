@@ -87,7 +87,10 @@ class Values:
 
     def overwrite(self, tensor: torch.Tensor) -> None:
         place, watch = self._find(tensor.untyped_storage())
-        if watch is not None:
+        if watch is not None and self._values[watch.key].saved:
+            # RReLU saves its noise before it draws it. The slot stays the same, and can be moved.
+            self._values[watch.key].odd = True
+        elif watch is not None:
             self._values[watch.key].overwritten = True
             self._let_go(place, watch)
             del self._watches[place]

@@ -503,6 +503,19 @@ def test_an_unforeseen_second_call_finds_room(rig, way):
     assert rig.same(build, step, budget=rig.budget(build, 0.9), **way).last.fallbacks == 1
 
 
+@all_ways
+def test_a_tensor_that_is_saved_before_it_is_written_is_in_the_plan(rig, way):
+    planned(rig.same(stack(lambda _: nn.RReLU()), **way))
+
+
+def test_a_rerun_does_not_hold_the_large_statistics_of_instance_norm(sim):
+    def norm(width):
+        inner = nn.InstanceNorm1d(8, affine=True, track_running_stats=True)
+        return nn.Sequential(nn.Unflatten(0, (-1, 8)), inner, nn.Flatten(0, 1))
+
+    assert "native_batch_norm" in planned(sim.same(stack(norm), budget=900_000)).reruns
+
+
 def test_an_unseen_change_in_place_parts_a_tensor_from_its_recipe(rig):
     def bump(x):
         if bumping:
