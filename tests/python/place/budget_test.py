@@ -136,22 +136,34 @@ def test_it_plans_again_when_the_link_slows_down(sim):
     assert run.last.step_s < slowed_s / 2
 
 
-@pytest.mark.parametrize(("slow_steps", "observed"), [(6, 2), (40, 3)])
-def test_a_drift_must_add_up_to_the_price_of_observing_again(sim, slow_steps, observed):
-    def slow_step(run):
+def delayed(delay_s):
+    def step(run):
         loss = run.model(run.batch()).square().mean()
-        run.gpu.now_s += 0.3 * usual_s
+        run.gpu.now_s += delay_s
         loss.backward()
         run.optimizer.step()
         run.optimizer.zero_grad()
         return loss
 
+    return step
+
+
+@pytest.mark.parametrize(("slow_steps", "observed"), [(6, 2), (40, 3)])
+def test_a_drift_must_add_up_to_the_price_of_observing_again(sim, slow_steps, observed):
     with sim.placed(stack(), sim.budget(stack(), 0.6)) as run:
         run.steps(plain_step, 6)
-        usual_s = run.last.step_s
-        run.steps(slow_step, slow_steps)
+        run.steps(delayed(0.3 * run.last.step_s), slow_steps)
         run.steps(plain_step, 1)
     assert run.last.observed_steps == observed
+
+
+def test_faster_steps_are_a_drift_too_and_the_next_takes_twice_the_evidence(sim):
+    with sim.placed(stack(), sim.budget(stack(), 0.6)) as run:
+        run.steps(plain_step, 2)
+        run.steps(delayed(1), 3)
+        run.steps(plain_step, 7)
+        run.steps(delayed(1), 7)
+    assert [i for i, state in enumerate(run.states) if state == "observing"] == [0, 1, 8, 18]
 
 
 def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):

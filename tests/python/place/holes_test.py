@@ -57,8 +57,11 @@ def test_the_room_for_one_shapes_holes_is_not_taken_from_another(sim):
     assert after_pressed == after_calm
 
 
-def test_the_room_for_holes_outlasts_another_look_at_the_same_step(sim):
+@pytest.mark.parametrize("changes", [False, True])
+def test_the_room_for_holes_lasts_while_the_operators_are_the_same(sim, changes):
     def step(run):
+        if changes and run.index == 9:
+            run.model.append(nn.Identity())
         loss = run.model(run.batch()).square().mean()
         run.gpu.now_s += run.index in range(6, 9)
         loss.backward()
@@ -70,7 +73,9 @@ def test_the_room_for_holes_outlasts_another_look_at_the_same_step(sim):
     with sim.placed(stack(), sim.budget(stack(), 0.7)) as run:
         run.steps(step, 11)
     assert run.states[9:] == ["observing", "planned"]
-    assert run.summaries[2].kept > run.summaries[3].kept == run.last.kept
+    without, with_room = run.summaries[2].kept, run.summaries[3].kept
+    assert without > with_room
+    assert run.last.kept == (without if changes else with_room)
 
 
 def sparse_fallbacks(rig, pressed, retried=None):
