@@ -15,6 +15,9 @@ from rivals import SETTLING_STEPS, settle
 import cowatt.torch
 from cowatt._core.placement import bytes_text
 
+# The times of a placed step and of a plain one.
+Pair = tuple[float, float]
+
 
 class Claim(NamedTuple):
     text: str
@@ -63,23 +66,24 @@ def same_losses(machine: Machine, name: str, shares: list[int], steps: int) -> C
             job = _job(machine, name)
             with _place(machine, job, lasting + activations * share // 100) as placement:
                 same = sum(job.step() == loss for loss in expected)
-                texts.append(f"{same} at {share}% ({placement.summary().state})")
+                state = placement.summary().state
             del placement
-            holds &= same == steps
+            texts.append(f"{same} at {share}% ({state})")
+            holds &= same == steps and state == "planned"
     return Claim(f"{name}: of {steps} losses, the same bit for bit are {', '.join(texts)}", holds)
 
 
-def _ratios(machine: Machine, placed: Job, plain: Job, window_s: float) -> list[float]:
-    """Of neighbouring steps, so that a change in the host's or the GPU's speed hits both."""
-    ratios: list[float] = []
+def _pairs(machine: Machine, placed: Job, plain: Job, window_s: float) -> list[Pair]:
+    """Neighbouring steps, so that a change in the host's or the GPU's speed hits both."""
+    pairs: list[Pair] = []
     with _place(machine, placed, None):
         for job in (placed, plain) * 3:
             job.step()
         end_s = machine.now_s() + window_s
         while machine.now_s() < end_s:
             times_s = [machine.seconds(job.step) for job in (placed, plain, plain, placed)]
-            ratios += [times_s[0] / times_s[1], times_s[3] / times_s[2]]
-    return ratios
+            pairs += [(times_s[0], times_s[1]), (times_s[3], times_s[2])]
+    return pairs
 
 
 def overhead(machine: Machine, name: str, window_s: float) -> Claim:
@@ -87,25 +91,31 @@ def overhead(machine: Machine, name: str, window_s: float) -> Claim:
     if machine.tiny:
         return Claim(f"{name}: the overhead is the host's, which is not simulated", None)
     one, other = _job(machine, name), _job(machine, name)
-    ratios = sorted(_ratios(machine, one, other, window_s) + _ratios(machine, other, one, window_s))
-    median, count = statistics.median(ratios), len(ratios)
-    # The median's 95% interval, from the ranks alone.
-    beyond = max(int(count / 2 - math.sqrt(count)), 0)
-    low, high = ratios[beyond], ratios[-1 - beyond]
-    text = f"{name}: {median - 1:+.1%} when the model fits (target under 2%); "
-    return Claim(f"{text}{low - 1:+.1%} to {high - 1:+.1%} from {count} pairs", median < 1.02)
+    pairs = _pairs(machine, one, other, window_s) + _pairs(machine, other, one, window_s)
+    # The median bears a busy host, and the mean shows a cost that only some steps have.
+    median = statistics.median(placed_s / plain_s - 1 for placed_s, plain_s in pairs)
+    usual_s = statistics.mean(plain_s for _, plain_s in pairs)
+    shares = [(placed_s - plain_s) / usual_s for placed_s, plain_s in pairs]
+    mean, margin = statistics.mean(shares), 2 * statistics.stdev(shares) / math.sqrt(len(pairs))
+    text = f"{name}: {median:+.1%} when the model fits (target under 2%), as the median of "
+    text += f"{len(pairs)} pairs; their mean is {mean:+.1%} +- {margin:.1%}"
+    return Claim(text, max(median, mean - margin) < 0.02)
 
 
 def settling(machine: Machine, name: str) -> Claim:
-    job = _job(machine, name)
+    """The batch doubles, and then shrinks by a quarter. Both sizes are new and need a plan."""
+    job, counts, states = _job(machine, name), [], set()
+    job.batch = full = max(job.batch, 4)
     budget = job.lasting_bytes() + activation_bytes(machine, job) // 2
-    full, job.batch, counts = job.batch, job.batch * 3 // 4, []
+    job.batch = full // 2
     with _place(machine, job, budget) as placement:
         settle(placement, job.step)
-        for job.batch in (full, full // 2 if full > 2 else 1):
+        for job.batch in (full, full * 3 // 4):
             counts.append(settle(placement, job.step, quiet_steps=8))
-    text = f"{name}: the last plan holds from step {counts[0]} after a larger batch"
-    return Claim(f"{text}, and from step {counts[1]} after a smaller (target 5)", max(counts) <= 5)
+            states.add(placement.summary().state)
+    text = f"{name}: the last plan holds from step {counts[0]} after a larger batch, and from step "
+    text += f"{counts[1]} after a smaller (target 5; {', '.join(sorted(states))})"
+    return Claim(text, max(counts) <= 5 and states == {"planned"})
 
 
 def inference(machine: Machine) -> Claim:
