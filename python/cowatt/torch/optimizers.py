@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch.optim.optimizer import Optimizer, register_optimizer_step_pre_hook
 
-Optimizer = torch.optim.Optimizer
 Hook = Callable[[Optimizer, Any, Any], Any]
 
 _seekers: "weakref.WeakSet[Optimizers]" = weakref.WeakSet()

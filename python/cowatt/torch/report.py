@@ -20,13 +20,13 @@ _STATES = {
 
 @dataclass(frozen=True)
 class Summary:
-    """Of the latest step. Sizes are in bytes."""
+    """Of the latest step."""
 
     # "new", "observing", "fits", "planned" or "unplanned".
     state: str
-    budget: int
+    budget_bytes: int
     # Pinned.
-    host: int
+    host_bytes: int
     steps: int
     observed_steps: int
     plans: int
@@ -37,15 +37,15 @@ class Summary:
     step_s: float | None = None
     predicted_s: float | None = None
     # What the step would need with nothing moved.
-    unplaced: int = 0
+    unplaced_bytes: int = 0
     # Saved activations.
-    kept: int = 0
-    offloaded: int = 0
-    recomputed: int = 0
+    kept_bytes: int = 0
+    offloaded_bytes: int = 0
+    recomputed_bytes: int = 0
     # On the host between their uses.
-    weights_away: int = 0
-    gradients_away: int = 0
-    state_away: int = 0
+    weights_away_bytes: int = 0
+    gradients_away_bytes: int = 0
+    state_away_bytes: int = 0
 
 
 def _fates(plan: Plan) -> dict[str, list[int]]:
@@ -62,13 +62,13 @@ def summary_of(site: Site, director: Director) -> Summary:
     if plan is not None:
         profile, away = plan.profile, plan.away
         sizes = {
-            fate: sum(profile.values[key].nbytes for key in keys)
+            f"{fate}_bytes": sum(profile.values[key].nbytes for key in keys)
             for fate, keys in _fates(plan).items()
         }
         sizes.update(
-            weights_away=sum(profile.weight_bytes[i] for i in away.weights),
-            gradients_away=sum(profile.weight_bytes[i] for i in away.gradients),
-            state_away=sum(plan.stock.states[i] for i in away.states),
+            weights_away_bytes=sum(profile.weight_bytes[i] for i in away.weights),
+            gradients_away_bytes=sum(profile.weight_bytes[i] for i in away.gradients),
+            state_away_bytes=sum(plan.stock.states[i] for i in away.states),
         )
     return Summary(
         director.state,
@@ -100,13 +100,13 @@ def _ms(seconds: float) -> str:
 
 def explanation_of(site: Site, director: Director) -> str:
     summary, plan = summary_of(site, director), director.plan
-    rows = [("Budget", bytes_text(summary.budget))]
-    if summary.unplaced:
-        rows.append(("Unplaced need", bytes_text(summary.unplaced)))
+    rows = [("Budget", bytes_text(summary.budget_bytes))]
+    if summary.unplaced_bytes:
+        rows.append(("Unplaced need", bytes_text(summary.unplaced_bytes)))
     if plan is not None and plan.step_s is not None and summary.state == "planned":
         for fate, keys in _fates(plan).items():
             if keys:
-                size = bytes_text(getattr(summary, fate))
+                size = bytes_text(getattr(summary, f"{fate}_bytes"))
                 rows.append((fate.capitalize(), f"{size} in {len(keys)} ({_makers(plan, keys)})"))
         rows.append(("Looked at", "some modules" if director.sparse else "every operator"))
         compute_s = sum(kernel.time_s for kernel in plan.profile.kernels)
@@ -120,10 +120,10 @@ def explanation_of(site: Site, director: Director) -> str:
     if director.link_bytes_per_s is not None:
         rows.append((f"Link, {summary.origin}", f"{director.link_bytes_per_s / 1e9:.3g} GB/s"))
     sizes = {
-        "Weights away": summary.weights_away,
-        "Gradients away": summary.gradients_away,
-        "State away": summary.state_away,
-        "Pinned on the host": summary.host,
+        "Weights away": summary.weights_away_bytes,
+        "Gradients away": summary.gradients_away_bytes,
+        "State away": summary.state_away_bytes,
+        "Pinned on the host": summary.host_bytes,
     }
     rows += [(name, bytes_text(nbytes)) for name, nbytes in sizes.items() if nbytes]
     rows.append(("Steps", f"{summary.steps}, of which {summary.observed_steps} observed"))

@@ -19,7 +19,7 @@ def test_the_budget_holds_from_the_first_step_and_the_plan_from_the_third(rig, s
     run = rig.same(stack(depth=12), share=share)
     assert run.states == ["observing"] * 2 + ["planned"] * 3
     assert run.last.fallbacks == 0
-    assert run.last.offloaded + run.last.recomputed > 0
+    assert run.last.offloaded_bytes + run.last.recomputed_bytes > 0
 
 
 def test_a_hundred_steps_give_the_same_bits_from_one_plan(sim):
@@ -29,7 +29,7 @@ def test_a_hundred_steps_give_the_same_bits_from_one_plan(sim):
 
 def test_a_plan_keeps_offloads_and_recomputes_and_runs_as_predicted(sim):
     run = sim.same(stack(depth=12), share=0.4)
-    assert min(run.last.kept, run.last.offloaded, run.last.recomputed) > 0
+    assert min(run.last.kept_bytes, run.last.offloaded_bytes, run.last.recomputed_bytes) > 0
     assert run.last.step_s == pytest.approx(run.last.predicted_s, rel=0.03)
 
 
@@ -41,7 +41,7 @@ def test_cheap_operators_run_again_before_matrix_products(sim):
 def test_a_fast_link_hides_every_copy(sim):
     build = stack(depth=12)
     run = sim.same(build, share=0.5, link_bytes_per_s=5e12)
-    assert run.last.recomputed == 0
+    assert run.last.recomputed_bytes == 0
     assert run.last.step_s < 1.02 * sim.unplaced(build, count=1).gpu.now_s
 
 
@@ -84,7 +84,7 @@ def test_a_model_that_fits_runs_with_no_hook_and_no_copy(rig):
     run = rig.same(stack(using(look), depth=1), share=4)
     assert run.states == ["observing"] + ["fits"] * 4
     assert seen[-5:] == [True, False, False, False, False]
-    assert run.last.host == 0
+    assert run.last.host_bytes == 0
     assert not any(p._post_accumulate_grad_hooks for p in run.model.parameters())
 
 
@@ -104,7 +104,10 @@ def test_the_default_budget_is_what_is_free(sim):
         place(run.model, device=gpu) as placement,
     ):
         run.steps(plain_step, 4)
-        assert (placement.summary().budget, placement.summary().state) == (gpu.capacity, "planned")
+        assert (placement.summary().budget_bytes, placement.summary().state) == (
+            gpu.capacity,
+            "planned",
+        )
 
 
 @pytest.mark.parametrize("shares", [(0.5, 1.0), (1.0, 0.7)])
@@ -119,7 +122,7 @@ def test_the_plan_settles_within_five_steps_of_a_new_batch_size(rig, shares):
     run = rig.same(stack(depth=12), step, budget=rig.budget(stack(depth=12), 0.4), count=11)
     assert run.states[8:] == ["planned"] * 3
     assert run.summaries[3].plans < run.summaries[8].plans == run.last.plans
-    assert run.summaries[3].unplaced != run.last.unplaced
+    assert run.summaries[3].unplaced_bytes != run.last.unplaced_bytes
 
 
 def test_it_plans_again_when_the_link_slows_down(sim):
@@ -132,7 +135,7 @@ def test_it_plans_again_when_the_link_slows_down(sim):
         slowed_s = run.last.step_s
         run.steps(plain_step, 5)
     assert (before.plans, run.last.plans) == (1, 2)
-    assert run.last.offloaded < before.offloaded
+    assert run.last.offloaded_bytes < before.offloaded_bytes
     assert run.last.step_s < slowed_s / 2
 
 
@@ -168,15 +171,15 @@ def test_faster_steps_are_a_drift_too_and_the_next_takes_twice_the_evidence(sim)
 
 def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
     def struggling(run):
-        run.gpu.retries += run.last.kept >= kept
+        run.gpu.retries += run.last.kept_bytes >= kept
         return plain_step(run)
 
     build = stack(depth=12)
     with sim.placed(build, sim.budget(build, 0.6)) as run:
         run.steps(plain_step, 5)
-        kept = run.last.kept
+        kept = run.last.kept_bytes
         run.steps(struggling, 8)
-    assert run.last.kept < kept
+    assert run.last.kept_bytes < kept
     assert run.summaries[-3].plans == run.last.plans
 
 
@@ -290,7 +293,7 @@ def test_memory_that_the_user_takes_later_is_planned_around(rig):
         return plain_step(run)
 
     run = rig.same(stack(depth=12), step, count=7)
-    assert run.last.kept < run.summaries[3].kept
+    assert run.last.kept_bytes < run.summaries[3].kept_bytes
     assert (run.last.observed_steps, run.last.fallbacks) == (2, 0)
 
 

@@ -23,7 +23,7 @@ all_ways = pytest.mark.parametrize(
 
 def planned(run):
     assert (run.last.state, run.last.fallbacks) == ("planned", 0)
-    assert run.last.offloaded + run.last.recomputed > 0
+    assert run.last.offloaded_bytes + run.last.recomputed_bytes > 0
     return run
 
 
@@ -74,8 +74,8 @@ def test_views_of_one_storage_cross_the_link_once(sim):
         placed.steps(plain_step, 3)
         before = placed.gpu.bytes_out
         placed.steps(plain_step, 1)
-        assert placed.gpu.bytes_out - before == planned(placed).last.offloaded
-    assert placed.last.offloaded < run.peak - 0.85 * placed.budget
+        assert placed.gpu.bytes_out - before == planned(placed).last.offloaded_bytes
+    assert placed.last.offloaded_bytes < run.peak - 0.85 * placed.budget
     planned(sim.same(build, **RECOMPUTE))
 
 
@@ -83,9 +83,9 @@ def test_weights_are_not_copied_as_activations(sim):
     build = stack(depth=12)
     run = planned(sim.same(build, rows=1 / 4, **OFFLOAD))
     activation = run.rows * sim.width * 4
-    assert run.last.weights_away == 0
+    assert run.last.weights_away_bytes == 0
     # A weight is half the size of an activation, and all twelve blocks have two.
-    assert (run.last.kept + run.last.offloaded) == 12 * 4 * activation
+    assert (run.last.kept_bytes + run.last.offloaded_bytes) == 12 * 4 * activation
 
 
 def test_host_memory_is_pinned_once_and_not_doubled(sim):
@@ -96,7 +96,7 @@ def test_host_memory_is_pinned_once_and_not_doubled(sim):
         pins = run.gpu.pins
         run.steps(plain_step, 3)
         assert run.gpu.pins == pins
-        assert run.last.offloaded <= run.gpu.pinned_bytes < 1.25 * run.last.offloaded
+        assert run.last.offloaded_bytes <= run.gpu.pinned_bytes < 1.25 * run.last.offloaded_bytes
     assert run.gpu.pinned_bytes == 0
 
 
@@ -358,7 +358,7 @@ def test_a_gradient_of_a_gradient(rig):
         return update(run, loss)
 
     run = rig.same(stack(using(torch.tanh), depth=6), step, share=1.1, count=3)
-    assert run.summaries[0].host > 0
+    assert run.summaries[0].host_bytes > 0
 
 
 @all_ways
@@ -388,10 +388,10 @@ def test_two_calls_before_one_backward(rig, way):
 def test_calls_that_never_get_a_backward(rig):
     def step(run):
         if run.index % 3 == 1:
-            run.kept = run.model(run.batch())
+            run.kept_bytes = run.model(run.batch())
         if run.index % 3 == 2:
             run.model(run.batch())
-            run.kept = None
+            run.kept_bytes = None
         return plain_step(run)
 
     rig.same(stack(), step, budget=rig.budget(stack(), 0.6), count=7)

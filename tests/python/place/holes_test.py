@@ -50,7 +50,7 @@ def test_the_room_for_one_shapes_holes_is_not_taken_from_another(sim):
         with sim.placed(stack(), sim.budget(stack(), 0.7)) as run:
             run.steps(step, 8)
         assert run.last.state == "planned"
-        return run.summaries[3].kept, run.last.kept
+        return run.summaries[3].kept_bytes, run.last.kept_bytes
 
     (calm, after_calm), (pressed, after_pressed) = map(kept_of_a_smaller_batch, (0, 5))
     assert pressed < calm
@@ -73,9 +73,9 @@ def test_the_room_for_holes_lasts_while_the_operators_are_the_same(sim, changes)
     with sim.placed(stack(), sim.budget(stack(), 0.7)) as run:
         run.steps(step, 11)
     assert run.states[9:] == ["observing", "planned"]
-    without, with_room = run.summaries[2].kept, run.summaries[3].kept
+    without, with_room = run.summaries[2].kept_bytes, run.summaries[3].kept_bytes
     assert without > with_room
-    assert run.last.kept == (without if changes else with_room)
+    assert run.last.kept_bytes == (without if changes else with_room)
 
 
 def sparse_fallbacks(rig, pressed, retried=None):

@@ -31,7 +31,7 @@ def test_a_budget_must_be_a_size(budget):
 @pytest.mark.parametrize("budget", [12e6, 12_000_000.5, numpy.int64(12_000_000), "12MB"])
 def test_a_budget_may_be_any_kind_of_number(budget):
     with place(stack()(4), budget, device=SimulatedGpu()) as placement:
-        assert placement.summary().budget == 12_000_000
+        assert placement.summary().budget_bytes == 12_000_000
 
 
 def test_a_budget_beyond_the_gpu_is_refused():

@@ -35,7 +35,7 @@ def infer(mode):
 def test_inference_with_half_of_the_weights(rig, mode):
     run = rig.same(BUILD, infer(mode), budget=0.6 * weight_bytes(rig) + rig.overhead, rows=ROWS)
     assert run.states[2:] == ["planned"] * 3
-    assert 0.35 < run.last.weights_away / weight_bytes(rig) < 0.7
+    assert 0.35 < run.last.weights_away_bytes / weight_bytes(rig) < 0.7
 
 
 def test_streamed_weights_come_in_once_behind_the_kernels_and_never_go_out(sim):
@@ -47,18 +47,18 @@ def test_streamed_weights_come_in_once_behind_the_kernels_and_never_go_out(sim):
         gpu, before = run.gpu, (run.gpu.bytes_in, run.gpu.bytes_out, run.gpu.bytes_direct)
         run.steps(step, 2)
         moved = (gpu.bytes_in - before[0], gpu.bytes_out - before[1], gpu.bytes_direct - before[2])
-    assert moved == (2 * run.last.weights_away, 0, 0)
-    assert run.last.step_s < 1.2 * max(compute_s, run.last.weights_away / link)
+    assert moved == (2 * run.last.weights_away_bytes, 0, 0)
+    assert run.last.step_s < 1.2 * max(compute_s, run.last.weights_away_bytes / link)
 
 
 @pytest.mark.parametrize("factor", [2.5, 1.5, 0.8], ids=["state", "twice", "weights"])
 def test_training_with_an_unchanged_adamw_loop(rig, factor):
     run = rig.same(BUILD, budget=budget_for(rig, factor), rows=ROWS)
     assert (run.last.state, run.last.fallbacks) == ("planned", 0)
-    assert run.last.state_away > 0
-    assert (run.last.gradients_away > 0) == (factor < 2)
-    assert run.last.weights_away > 0 or factor > 1
-    assert run.last.host < 1.3 * 4 * weight_bytes(rig)
+    assert run.last.state_away_bytes > 0
+    assert (run.last.gradients_away_bytes > 0) == (factor < 2)
+    assert run.last.weights_away_bytes > 0 or factor > 1
+    assert run.last.host_bytes < 1.3 * 4 * weight_bytes(rig)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_an_optimizer_that_is_not_given_is_placed_from_its_first_step(rig):
 
     run = rig.same(BUILD, step, budget=budget_for(rig, 1.5), rows=ROWS, count=7)
     assert (run.last.state, run.last.fallbacks) == ("planned", 0)
-    assert run.summaries[3].state_away > 0 and run.last.state_away > 0
+    assert run.summaries[3].state_away_bytes > 0 and run.last.state_away_bytes > 0
     assert not run.optimizer._optimizer_step_pre_hooks
 
 
@@ -154,7 +154,7 @@ def test_a_gradient_that_changes_on_its_way_out_is_sent_again(rig):
             )
         return model
 
-    assert rig.same(build, budget=budget_for(rig, 0.8), rows=ROWS).last.gradients_away > 0
+    assert rig.same(build, budget=budget_for(rig, 0.8), rows=ROWS).last.gradients_away_bytes > 0
 
 
 def test_a_hook_may_write_to_its_gradient_through_data(rig):
@@ -172,7 +172,7 @@ def test_a_hook_may_write_to_its_gradient_through_data(rig):
         return loss
 
     run = rig.same(BUILD, step, budget=budget_for(rig, 0.8), rows=ROWS)
-    assert (run.last.gradients_away > 0, run.last.fallbacks) == (True, 0)
+    assert (run.last.gradients_away_bytes > 0, run.last.fallbacks) == (True, 0)
 
 
 def test_gradients_that_view_one_buffer_stay_one_with_it(rig):
@@ -188,7 +188,7 @@ def test_gradients_that_view_one_buffer_stay_one_with_it(rig):
         return total
 
     run = rig.same(BUILD, step, budget=budget_for(rig, 1), rows=ROWS, count=4)
-    assert run.summaries[2].gradients_away > 0
+    assert run.summaries[2].gradients_away_bytes > 0
 
 
 def test_a_closure_runs_once(rig):
@@ -218,7 +218,9 @@ def test_weights_that_are_away_can_be_read_and_written_between_steps(rig):
         return plain_step(run)
 
     # The simulated GPU counts the loaded file as its own.
-    assert rig.same(BUILD, step, budget=budget_for(rig, 2.2), rows=ROWS, count=6).last.state_away
+    assert rig.same(
+        BUILD, step, budget=budget_for(rig, 2.2), rows=ROWS, count=6
+    ).last.state_away_bytes
 
 
 def test_a_weight_that_the_forward_pass_changes_is_read_afresh(rig):
@@ -248,7 +250,7 @@ def test_a_weight_written_through_data_before_the_backward_pass_is_read_afresh(r
         return loss
 
     run = rig.same(BUILD, step, budget=budget_for(rig, 0.5), rows=ROWS, recompute=False)
-    assert run.last.weights_away > 0
+    assert run.last.weights_away_bytes > 0
 
 
 def test_tied_and_transposed_weights_stream_too(rig):
@@ -289,7 +291,7 @@ def test_after_removal_training_goes_on_and_nothing_is_left(rig):
             run.budget = 1 << 60
             assert "forward" not in vars(run.model)
             assert not run.optimizer._optimizer_step_pre_hooks
-            assert run.placement.summary().host == 0
+            assert run.placement.summary().host_bytes == 0
         return plain_step(run)
 
     run = rig.same(BUILD, step, budget=budget_for(rig, 0.8), rows=ROWS)
@@ -319,5 +321,5 @@ def test_generation_with_a_growing_cache(sim):
 
     run = sim.same(build, step, budget=90_000, count=1)
     assert (run.last.state, run.last.steps) == ("planned", 12)
-    assert run.last.weights_away > 0
+    assert run.last.weights_away_bytes > 0
     assert run.last.observed_steps <= 4
