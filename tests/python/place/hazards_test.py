@@ -500,7 +500,9 @@ def test_an_unforeseen_second_call_finds_room(rig, way):
         return update(run, loss)
 
     build = stack(depth=12)
-    assert rig.same(build, step, budget=rig.budget(build, 0.9), **way).last.fallbacks == 1
+    # Unplaced, the second call would take 55 GiB of a real GPU at the usual size.
+    budget = rig.budget(build, 0.9, rows=1 / 4)
+    assert rig.same(build, step, budget=budget, rows=1 / 4, **way).last.fallbacks == 1
 
 
 @all_ways
