@@ -6,7 +6,7 @@ import torch
 
 from cowatt.torch.errors import require_host_memory, too_small
 from cowatt.torch.step import Site
-from cowatt.torch.storages import is_dense, is_plain
+from cowatt.torch.storages import bytes_of, is_dense, is_plain
 from cowatt.torch.update import state_factor
 
 
@@ -47,7 +47,8 @@ def move_in(
         (o, p) for o in optimizers for g in o.param_groups for p in g["params"] if p.requires_grad
     ]
     later = sum(
-        p.nbytes * ((p.grad is None) + state_factor(o) * (not o.state.get(p))) for o, p in trained
+        bytes_of(p) * ((p.grad is None) + state_factor(o) * (not o.state.get(p)))
+        for o, p in trained
     )
     # Those that are on the CPU now give up their memory as they move.
     require_host_memory(

@@ -169,7 +169,8 @@ class SimulatedGpu(TorchDispatchMode, Device):
     def upload(self, tensor: torch.Tensor) -> torch.Tensor:
         with unseen():
             copy = tensor.detach().clone()
-        self._charge([copy.untyped_storage()])
+        if copy.layout is torch.strided:
+            self._charge([copy.untyped_storage()])
         return copy
 
     def pin(self, address: int, nbytes: int) -> None:

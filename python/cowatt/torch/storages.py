@@ -61,6 +61,13 @@ def is_plain(tensor: torch.Tensor) -> bool:
     )
 
 
+def bytes_of(tensor: torch.Tensor) -> int:
+    """About, if it is sparse."""
+    if tensor.is_sparse or tensor.is_sparse_csr:
+        return tensor._nnz() * (tensor.itemsize + torch.int64.itemsize * tensor.dim())
+    return tensor.nbytes
+
+
 def is_dense(tensor: torch.Tensor) -> bool:
     """Whether its elements fill one run of memory, in any order."""
     expected = 1

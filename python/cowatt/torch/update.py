@@ -11,7 +11,7 @@ from cowatt.torch.device import Transfer
 from cowatt.torch.errors import too_small
 from cowatt.torch.homes import is_away
 from cowatt.torch.step import Site
-from cowatt.torch.storages import Storage, rebind
+from cowatt.torch.storages import Storage, bytes_of, rebind
 
 # In sizes of a parameter, for any optimizer of torch.optim: temporaries, and new state.
 _TEMPORARY = 2
@@ -27,7 +27,7 @@ def state_factor(optimizer: torch.optim.Optimizer) -> int:
 
 def least_for(parameters: Sequence[torch.Tensor], small: int) -> tuple[int, int]:
     """The bytes that their optimizer needs on the GPU: while it runs, and for good."""
-    sizes = [parameter.nbytes for parameter in parameters]
+    sizes = [*map(bytes_of, parameters)]
     # With the parameter and its gradient.
     running = (_TEMPORARY + _STATE + 2) * max(sizes, default=0)
     return running, (_STATE + 1) * sum(size for size in sizes if size < small)
@@ -75,6 +75,8 @@ class Update:
         self._site, self._device, self._homes, self._before = site, site.device, site.homes, before
         # By optimizer, the parameters that have been through a step, and so have all their state.
         self._seen: WeakKeyDictionary[torch.optim.Optimizer, set[int]] = WeakKeyDictionary()
+        # By optimizer, the number and the bytes of its parameters when they were last gone through.
+        self._sizes: WeakKeyDictionary[torch.optim.Optimizer, tuple[int, int]] = WeakKeyDictionary()
 
     def __call__(self, optimizer: torch.optim.Optimizer, args: Any, kwargs: Any) -> Any:
         reserve = self._before()
@@ -86,13 +88,23 @@ class Update:
                 loss = closure()
             reserve = self._before()
             args, kwargs = (optimizer, lambda: loss), {}
-        if self._update(optimizer, reserve):
+        if not self._is_roomy(optimizer, reserve) and self._update(optimizer, reserve):
             # The step that called this hook is left with nothing to do.
             args = (_narrowed(optimizer, []), *args[1:])
         return args, kwargs
 
     def _room(self) -> int:
         return self._site.capacity - self._device.memory().allocated
+
+    def _is_roomy(self, optimizer: torch.optim.Optimizer, reserve: int) -> bool:
+        """Whether it would fit even with all its state new. Going through the parameters in every
+        step would slow a model with short kernels."""
+        count, nbytes = self._sizes.get(optimizer, (None, 0))
+        return (
+            self._homes.all_here
+            and count == sum(len(group["params"]) for group in optimizer.param_groups)
+            and (_TEMPORARY + _STATE) * nbytes + reserve <= self._room()
+        )
 
     def _away(
         self, optimizer: torch.optim.Optimizer, parameter: torch.Tensor
@@ -107,15 +119,19 @@ class Update:
 
     def _need(self, optimizer: torch.optim.Optimizer, parameter: torch.Tensor) -> int:
         factor = _TEMPORARY + _STATE * self._is_new(optimizer, parameter)
-        return factor * parameter.nbytes + sum(t.nbytes for t in self._away(optimizer, parameter))
+        return factor * bytes_of(parameter) + sum(
+            t.nbytes for t in self._away(optimizer, parameter)
+        )
 
     def _update(self, optimizer: torch.optim.Optimizer, reserve: int) -> bool:
         homes = self._homes
-        parameters = [p for g in optimizer.param_groups for p in g["params"] if p.grad is not None]
-        nbytes = sum(p.nbytes for p in parameters)
+        given = [p for group in optimizer.param_groups for p in group["params"]]
+        self._sizes[optimizer] = len(given), sum(map(bytes_of, given))
+        parameters = [p for p in given if p.grad is not None]
+        nbytes = sum(map(bytes_of, parameters))
         seen = self._seen.setdefault(optimizer, set())
         new = [p for p in parameters if id(p) not in seen and self._is_new(optimizer, p)]
-        state = _STATE * sum(p.nbytes for p in new)
+        state = _STATE * sum(map(bytes_of, new))
         keeps_state = not new or state + reserve <= self._room()
         fits = homes.all_here and keeps_state and _TEMPORARY * nbytes + state <= self._room()
         if parameters and not fits:
@@ -131,8 +147,8 @@ class Update:
         """`state` is the size of the new state, if that may stay on the GPU."""
         homes = self._homes
         homes.count()
-        small = [p for p in parameters if p.nbytes < self._device.small]
-        stays = _STATE * sum(p.nbytes for p in small if self._is_new(optimizer, p))
+        small = [p for p in parameters if bytes_of(p) < self._device.small]
+        stays = _STATE * sum(bytes_of(p) for p in small if self._is_new(optimizer, p))
 
         def lack() -> int:
             return max(self._need(optimizer, p) for p in parameters) + stays - self._room()

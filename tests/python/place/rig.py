@@ -48,7 +48,9 @@ def plain_step(run):
 
 
 def bits(tensor):
-    return tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().tobytes()
+    return (
+        tensor.detach().cpu().to_dense().contiguous().view(-1).view(torch.uint8).numpy().tobytes()
+    )
 
 
 @dataclass
@@ -93,7 +95,7 @@ class Run:
 
     @property
     def weight_bytes(self):
-        return sum(p.nbytes for p in self.model.parameters())
+        return sum(p.nbytes for p in self.model.parameters() if not p.is_sparse)
 
     @property
     def reruns(self):

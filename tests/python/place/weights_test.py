@@ -323,3 +323,25 @@ def test_generation_with_a_growing_cache(sim):
     assert (run.last.state, run.last.steps) == ("planned", 12)
     assert run.last.weights_away_bytes > 0
     assert run.last.observed_steps <= 4
+
+
+@pytest.mark.parametrize("change", ["the user's tensors", "a new group"])
+def test_an_update_that_had_ample_room_is_divided_once_it_has_not(sim, change):
+    def step(run):
+        (loss := run.model(run.batch()).square().mean()).backward()
+        if run.index == 3:
+            if change == "a new group":
+                run.optimizer.add_param_group({"params": [*run.model[1:].parameters()]})
+            else:
+                _taken = torch.empty(int(5.5 * weight_bytes(sim)), dtype=torch.uint8)
+        run.optimizer.step()
+        run.model.zero_grad()
+        return loss
+
+    def optimizer(parameters):
+        count = 6 if change == "a new group" else None
+        return torch.optim.AdamW([*parameters][:count], foreach=True)
+
+    factor = 4 if change == "a new group" else 10
+    run = sim.same(BUILD, step, budget=budget_for(sim, factor), rows=ROWS, optimizer=optimizer)
+    assert run.states[1:4] == ["fits"] * 3

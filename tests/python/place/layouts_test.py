@@ -1,0 +1,81 @@
+"""Sparse tensors, which have no one storage and so stay where they are."""
+
+import pytest
+import torch
+from rig import Block
+from torch import nn
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
+
+
+def placed_well(run):
+    assert (run.last.state, run.last.fallbacks) == ("planned", 0)
+    assert run.last.offloaded_bytes + run.last.recomputed_bytes > 0
+
+
+class Neighbours(nn.Module):
+    """A graph's layer, in which each node hears from the next."""
+
+    def __init__(self, rows, kind):
+        super().__init__()
+        nodes = torch.arange(rows)
+        edges = torch.sparse_coo_tensor(torch.stack([nodes, nodes.roll(1)]), torch.rand(rows))
+        if kind == "buffer":
+            self.register_buffer("edges", edges.coalesce())
+        else:
+            self.edges = nn.Parameter(edges.coalesce(), requires_grad=kind == "trained")
+
+    def forward(self, x):
+        return torch.sparse.mm(self.edges, x).sin()
+
+
+@pytest.mark.parametrize("kind", ["buffer", "frozen", "trained"])
+def test_a_model_with_a_sparse_matrix(rig, kind):
+    def build(width):
+        inners = [Neighbours(rig.rows, kind), *[None] * 7]
+        return nn.Sequential(*(Block(width, inner) for inner in inners))
+
+    placed_well(rig.same(build, optimizer=lambda p: torch.optim.SGD(p, 0.1, foreach=False)))
+
+
+class Lookup(nn.Embedding):
+    def __init__(self, width):
+        super().__init__(4 * width, width, sparse=True)
+
+    def forward(self, x):
+        return (
+            x + super().forward(torch.arange(width := x.shape[1], device=x.device)).sum(0) / width
+        )
+
+
+@pytest.mark.parametrize("kind", [torch.optim.SGD, torch.optim.Adagrad])
+def test_an_embedding_with_sparse_gradients(rig, kind):
+    def build(width):
+        return nn.Sequential(Lookup(width), *(Block(width) for _ in range(8)))
+
+    placed_well(rig.same(build, optimizer=lambda p: kind(p, 0.01)))
+
+
+@pytest.mark.parametrize("kind", [torch.optim.SGD, torch.optim.SparseAdam])
+def test_embeddings_with_sparse_gradients_that_are_larger_than_the_budget(rig, kind):
+    def build(width):
+        return nn.Sequential(*(Lookup(width) for _ in range(32)))
+
+    budget = 28 * 16 * rig.width**2 + rig.overhead
+    run = rig.same(build, budget=budget, rows=1 / 32, optimizer=lambda p: kind([*p], 0.01))
+    assert run.last.weights_away_bytes > 0
+
+
+def test_a_sparse_input(rig):
+    class Model(nn.Sequential):
+        def forward(self, x, edges):
+            return super().forward(torch.sparse.mm(edges, x))
+
+    def step(run):
+        edges = Neighbours(run.rows, "buffer").edges.to(rig.device)
+        (loss := run.model(run.batch(), edges).square().mean()).backward()
+        run.optimizer.step()
+        run.optimizer.zero_grad()
+        return loss
+
+    placed_well(rig.same(lambda width: Model(*(Block(width) for _ in range(8))), step))
