@@ -4,6 +4,7 @@ import os
 import pytest
 
 torch = pytest.importorskip("torch")
+pytest.register_assert_rewrite("rig")
 
 from rig import CudaRig, SimulatedRig  # noqa: E402
 

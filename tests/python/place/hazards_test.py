@@ -5,7 +5,7 @@ import gc
 
 import pytest
 import torch
-from rig import Block, plain_step, stack, using
+from rig import Block, plain_step, planned, stack, update, using
 from torch import nn
 
 import cowatt
@@ -19,18 +19,6 @@ SPARSE = {"link_bytes_per_s": 2e10, "sparse": True}
 all_ways = pytest.mark.parametrize(
     "way", [OFFLOAD, RECOMPUTE, SPARSE], ids=["offload", "recompute", "sparse"]
 )
-
-
-def planned(run):
-    assert (run.last.state, run.last.fallbacks) == ("planned", 0)
-    assert run.last.offloaded_bytes + run.last.recomputed_bytes > 0
-    return run
-
-
-def update(run, loss):
-    run.optimizer.step()
-    run.optimizer.zero_grad()
-    return loss
 
 
 @pytest.mark.parametrize("skipped", ["_out", "_in"])
@@ -500,7 +488,7 @@ def test_an_unforeseen_second_call_finds_room(rig, way):
         return update(run, loss)
 
     build = stack(depth=12)
-    # Unplaced, the second call would take 55 GiB of a real GPU at the usual size.
+    # Unplaced, the second call would take over 50 GiB of a real GPU at the usual size.
     budget = rig.budget(build, 0.9, rows=1 / 4)
     assert rig.same(build, step, budget=budget, rows=1 / 4, **way).last.fallbacks == 1
 

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from rig import stack, using
+from rig import planned, stack, using
 from torch import nn
 from torch.nn.utils import parametrizations
 
@@ -57,5 +57,4 @@ LAYERS = {
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_gives_the_same_bits_within_the_budget(rig, layer, link_bytes_per_s):
     run = rig.same(stack(LAYERS[layer], depth=6), share=0.7, link_bytes_per_s=link_bytes_per_s)
-    assert (run.last.state, run.last.fallbacks) == ("planned", 0)
-    assert run.last.offloaded_bytes + run.last.recomputed_bytes > 0
+    planned(run)

@@ -2,15 +2,10 @@
 
 import pytest
 import torch
-from rig import Block
+from rig import Block, planned, update
 from torch import nn
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
-
-
-def placed_well(run):
-    assert (run.last.state, run.last.fallbacks) == ("planned", 0)
-    assert run.last.offloaded_bytes + run.last.recomputed_bytes > 0
 
 
 class Neighbours(nn.Module):
@@ -35,7 +30,7 @@ def test_a_model_with_a_sparse_matrix(rig, kind):
         inners = [Neighbours(rig.rows, kind), *[None] * 7]
         return nn.Sequential(*(Block(width, inner) for inner in inners))
 
-    placed_well(rig.same(build, optimizer=lambda p: torch.optim.SGD(p, 0.1, foreach=False)))
+    planned(rig.same(build, optimizer=lambda p: torch.optim.SGD(p, 0.1, foreach=False)))
 
 
 class Lookup(nn.Embedding):
@@ -43,9 +38,8 @@ class Lookup(nn.Embedding):
         super().__init__(4 * width, width, sparse=True)
 
     def forward(self, x):
-        return (
-            x + super().forward(torch.arange(width := x.shape[1], device=x.device)).sum(0) / width
-        )
+        width = self.embedding_dim
+        return x + super().forward(torch.arange(width, device=x.device)).sum(0) / width
 
 
 @pytest.mark.parametrize("kind", [torch.optim.SGD, torch.optim.Adagrad])
@@ -53,7 +47,7 @@ def test_an_embedding_with_sparse_gradients(rig, kind):
     def build(width):
         return nn.Sequential(Lookup(width), *(Block(width) for _ in range(8)))
 
-    placed_well(rig.same(build, optimizer=lambda p: kind(p, 0.01)))
+    planned(rig.same(build, optimizer=lambda p: kind(p, 0.01)))
 
 
 @pytest.mark.parametrize("kind", [torch.optim.SGD, torch.optim.SparseAdam])
@@ -74,8 +68,6 @@ def test_a_sparse_input(rig):
     def step(run):
         edges = Neighbours(run.rows, "buffer").edges.to(rig.device)
         (loss := run.model(run.batch(), edges).square().mean()).backward()
-        run.optimizer.step()
-        run.optimizer.zero_grad()
-        return loss
+        return update(run, loss)
 
-    placed_well(rig.same(lambda width: Model(*(Block(width) for _ in range(8))), step))
+    planned(rig.same(lambda width: Model(*(Block(width) for _ in range(8))), step))

@@ -39,12 +39,22 @@ def using(function):
     return lambda _: Function()
 
 
-def plain_step(run):
-    loss = run.model(run.batch()).square().mean()
-    loss.backward()
+def planned(run):
+    assert (run.last.state, run.last.fallbacks) == ("planned", 0)
+    assert run.last.offloaded_bytes + run.last.recomputed_bytes > 0
+    return run
+
+
+def update(run, loss):
     run.optimizer.step()
     run.optimizer.zero_grad()
     return loss
+
+
+def plain_step(run):
+    loss = run.model(run.batch()).square().mean()
+    loss.backward()
+    return update(run, loss)
 
 
 def bits(tensor):
