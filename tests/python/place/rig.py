@@ -119,17 +119,17 @@ class Run:
 
 
 class Rig:
-    def start(self, build, optimizer, rows):
+    def start(self, build, optimizer, rows, device="cpu"):
         torch.manual_seed(0)
-        model = build(self.width)
+        # Adagrad makes its state at once, where the parameters are.
+        model = build(self.width).to(device)
         optimizer = optimizer or (lambda parameters: torch.optim.AdamW(parameters, foreach=True))
         return Run(self, model, optimizer(model.parameters()), int(self.rows * rows))
 
     def unplaced(self, build, step=plain_step, count=2, *, optimizer=None, rows=1):
         """With its peak."""
         with self.session() as gpu:
-            run = self.start(build, optimizer, rows)
-            run.model.to(self.device)
+            run = self.start(build, optimizer, rows, self.device)
             run.gpu = gpu
             run.steps(step, count)
             run.peak = gpu.peak if gpu else torch.cuda.max_memory_allocated()
@@ -168,8 +168,7 @@ class Rig:
         """The placed run, which has given the same bits as an unplaced one."""
         given = {"optimizer": optimizer, "rows": rows}
         budget = budget or self.budget(build, share, step, **given)
-        plain = self.start(build, optimizer, rows)
-        plain.model.to(self.device)
+        plain = self.start(build, optimizer, rows, self.device)
         plain.steps(step, count)
         expected = plain.outcome()
         del plain
