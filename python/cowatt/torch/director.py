@@ -10,7 +10,6 @@ from cowatt.torch.homes import Away
 from cowatt.torch.observer import ObservedStep
 from cowatt.torch.planner import Plan, Planner, Stock
 from cowatt.torch.profile import Profile
-from cowatt.torch.rooms import USUAL_RETRIES
 from cowatt.torch.scheduled import ScheduledStep
 from cowatt.torch.script import Script
 from cowatt.torch.search import Setting
@@ -33,6 +32,9 @@ class _Entry:
     # The bytes of weights, gradients and state on the GPU when its step begins.
     resident: int = 0
     steps: int = 0
+    # Its steps in a row in which the allocator met its limit. The first has a clean start, and so
+    # is evidence enough.
+    retried_steps: int = 1
 
     def serves(self, base: int, has_gradients: bool) -> bool:
         stock, leeway = self.plan.stock, self.plan.leeway
@@ -75,7 +77,8 @@ class Director:
         self._shape: Shape | None = None
         self._guide: _Known | None = None
         self._room, self._remap_s_per_byte = 0, 0.0
-        self._retries = self._retried_steps = 0
+        self._retries = 0
+        self._followed: _Entry | None = None
         # Further calls that belong to a step that fits.
         self._free_calls = 0
         self._untidy = False
@@ -101,7 +104,7 @@ class Director:
     def forget(self) -> None:
         self._known.clear()
         self._guides.clear()
-        self._guide = self.plan = self.link_bytes_per_s = None
+        self._guide = self._followed = self.plan = self.link_bytes_per_s = None
 
     def begin(self, shape: Shape, *, trains: bool) -> Step | None:
         """Nothing if the call should run untouched."""
@@ -199,11 +202,10 @@ class Director:
         if entry.script is None:
             self.state = "unplanned"
             return Step(self._site, lambda _: None, guide.profile.outside)
-        self.state, self.sparse = "planned", entry.script.sparse
+        self.state, self.sparse, self._followed = "planned", entry.script.sparse, entry
         if entry.steps == 1:
             self._device.gather()
-            # From that clean start, one step that meets the limit is evidence enough.
-            self._retries, self._retried_steps = self._device.memory().retries, 1
+            self._retries = self._device.memory().retries
         script = entry.script
         if script.sparse and repeats and before is entry.plan and not retried:
             script = entry.unguarded = entry.unguarded or Script(
@@ -301,16 +303,18 @@ class Director:
         """An allocator that meets its limit stops the GPU to tidy up. Leave it more room. True if
         it did so in the last step."""
         before, self._retries = self._retries, self._device.memory().retries
-        retried = self._retries > before and self.state == "planned"
-        self._retried_steps = self._retried_steps + 1 if retried else 0
-        if self._retried_steps < 2 or self.plan is None:
+        if (entry := self._followed) is None or self.state != "planned":
+            return False
+        plan, retried = entry.plan, self._retries > before
+        entry.retried_steps = entry.retried_steps + 1 if retried else 0
+        if entry.retried_steps < 2:
             return retried
-        if self._retries - before > USUAL_RETRIES and self.plan.more_holes:
+        if self._retries - before > plan.usual_retries and plan.more_holes:
             for known in self._known.values():
-                if known.profile is self.plan.profile:
-                    known.holes, known.entries = self.plan.more_holes, []
-        elif self.plan.more_room:
-            self._room = self.plan.more_room
+                if known.profile is plan.profile:
+                    known.holes, known.entries = plan.more_holes, []
+        elif plan.more_room:
+            self._room = plan.more_room
             for known in self._known.values():
                 known.entries.clear()
         return retried

@@ -42,8 +42,10 @@ class Plan:
     leeway: int = 0
     # The room to ask for if the allocator struggles. Nothing if more would not pay.
     more_room: int | None = None
-    # The share to ask for if it struggles all through the step. Nothing if that would not help.
+    # The share to ask for if it meets its limit more often in a step than `usual_retries`. Nothing
+    # if that would not help.
     more_holes: float | None = None
+    usual_retries: int = USUAL_RETRIES
     away: Away = field(default_factory=Away)
     # Gradients on their way to the host hold up to this many bytes.
     window: int = 0
@@ -182,12 +184,15 @@ class Planner:
             times_s.append(plans[-1].step_s or math.inf)
             chosen = min(range(len(plans)), key=lambda r: times_s[r] + stalls_s(r))
         next_s = times_s[min(chosen + 1, len(plans) - 1)]
+        plan = plans[chosen]
+        # Room for holes is of no use to a tensor that is larger.
+        holes_help = profile.largest <= HOLES * self._for_activations(self.fixed(away))
         if setting.room <= chosen < len(ROOMS) - 1 and next_s < times_s[chosen] + known_s:
-            plans[chosen].more_room = chosen + 1
-            # Room for holes is of no use to a tensor that is larger.
-            if profile.largest > HOLES * self._for_activations(self.fixed(away)):
-                plans[chosen].more_holes = None
-        return plans[chosen]
+            plan.more_room = chosen + 1
+            plan.more_holes = plan.more_holes if holes_help else None
+        elif holes_help:
+            plan.usual_retries = 0
+        return plan
 
     def _for_activations(self, fixed: list[int]) -> int:
         return self._setting.capacity - min(fixed) - self._profile.base

@@ -24,7 +24,8 @@ ROOMS = (
 # A step that meets the limit for its largest tensors does so about this often.
 USUAL_RETRIES = 2
 # One that meets it more often loses its room to many holes, and sooner or later runs out of memory.
-# The next plan leaves them this share of the activations' room more, whatever that costs.
+# The next plan leaves them this share of the activations' room more, whatever that costs. So it
+# does after fewer retries if no other room is to be had.
 HOLES = 0.2
 
 

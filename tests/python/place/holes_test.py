@@ -23,8 +23,9 @@ def pyramid(width):
     return nn.Sequential(*(Bottleneck(width, 2 if i in (4, 8) else 1) for i in range(12)))
 
 
-@pytest.mark.parametrize("share", [0.3, 0.4])
-def test_a_plan_makes_room_for_holes_until_the_allocator_is_calm(sim, share):
+def planned_retries(sim, share, count):
+    """Per step after the two observed ones; and the run."""
+
     def step(run):
         before = run.gpu.retries if run.gpu else 0
         loss = plain_step(run)
@@ -32,10 +33,37 @@ def test_a_plan_makes_room_for_holes_until_the_allocator_is_calm(sim, share):
         return loss
 
     retries, pages = [], {"kind": PagedGpu, "page": 24 << 10, "page_s": 1e-7}
-    run = sim.same(pyramid, step, share=share, count=7, rows=8, **pages)
-    assert max(retries[-5:]) > 2
+    run = sim.same(pyramid, step, share=share, count=count, rows=8, **pages)
+    return retries[2 - count :], run
+
+
+@pytest.mark.parametrize("share", [0.3, 0.4])
+def test_a_plan_makes_room_for_holes_until_the_allocator_is_calm(sim, share):
+    retries, run = planned_retries(sim, share, 7)
+    assert max(retries) > 2
     assert retries[-3:] == [0, 0, 0]
     assert run.last.plans == run.summaries[4].plans
+
+
+def test_a_retry_or_two_are_not_borne_where_no_other_room_would_pay(sim):
+    (first, *later), _ = planned_retries(sim, 0.45, 6)
+    assert first in (1, 2)
+    assert later == [0, 0, 0]
+
+
+def test_a_plan_that_takes_turns_with_a_calm_one_is_mended_too(sim):
+    def step(run):
+        loss = run.model(run.batch()).square().mean()
+        loss.backward()
+        if run.index % 2:
+            run.optimizer.step()
+            run.optimizer.zero_grad()
+        run.gpu.retries += run.index in (9, 11)
+        return loss
+
+    with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
+        run.steps(step, 14)
+    assert [run.summaries[i].plans for i in (7, 11, 13)] == [2, 2, 4]
 
 
 def test_the_room_for_one_shapes_holes_is_not_taken_from_another(sim):
