@@ -1,7 +1,7 @@
 """Runs an optimizer's own step on a few parameters at a time, when all at once would not fit."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -41,12 +41,25 @@ def is_divisible(optimizer: torch.optim.Optimizer) -> bool:
     )
 
 
+def _groups(optimizer: torch.optim.Optimizer) -> Iterator[dict[str, Any]]:
+    """Beside a sparse gradient, Adagrad updates all parameters of that type one by one, which
+    rounds differently. They must go that way also when they are apart from it."""
+    for group in optimizer.param_groups:
+        given = group["params"] if isinstance(optimizer, torch.optim.Adagrad) else ()
+        if kinds := {(p.device, p.dtype) for p in given if p.grad is not None and p.grad.is_sparse}:
+            singly = [p for p in given if (p.device, p.dtype) in kinds]
+            yield {**group, "params": singly, "foreach": False}
+            yield {**group, "params": [p for p in given if (p.device, p.dtype) not in kinds]}
+        else:
+            yield group
+
+
 def _narrowed(optimizer: torch.optim.Optimizer, parameters: list[torch.Tensor]) -> Any:
     """The same optimizer with the same state, for those parameters alone."""
     chosen = set(parameters)
     groups = [
         {**group, "params": [p for p in group["params"] if p in chosen]}
-        for group in optimizer.param_groups
+        for group in _groups(optimizer)
     ]
     narrow = object.__new__(type(optimizer))
     vars(narrow).update(vars(optimizer), param_groups=[g for g in groups if g["params"]])

@@ -42,12 +42,27 @@ class Lookup(nn.Embedding):
         return x + super().forward(torch.arange(width, device=x.device)).sum(0) / width
 
 
+def with_lookup(width):
+    return nn.Sequential(Lookup(width), *(Block(width) for _ in range(8)))
+
+
 @pytest.mark.parametrize("kind", [torch.optim.SGD, torch.optim.Adagrad])
 def test_an_embedding_with_sparse_gradients(rig, kind):
-    def build(width):
-        return nn.Sequential(Lookup(width), *(Block(width) for _ in range(8)))
+    planned(rig.same(with_lookup, optimizer=lambda p: kind(p, 0.01)))
 
-    planned(rig.same(build, optimizer=lambda p: kind(p, 0.01)))
+
+def test_a_sparse_gradient_decides_adagrads_formula_for_all_parts_of_its_group(sim, monkeypatch):
+    def unlike(parameters, numerators, denominators):
+        """On CUDA, this way rounds differently from that for single tensors."""
+        for parameter, *quotient in zip(parameters, numerators, denominators, strict=True):
+            parameter.addcdiv_(*quotient, value=1.001)
+
+    def adagrad(parameters):
+        *mixed, weight, bias = parameters
+        return torch.optim.Adagrad([{"params": mixed}, {"params": [weight, bias]}], foreach=True)
+
+    monkeypatch.setattr(torch, "_foreach_addcdiv_", unlike)
+    planned(sim.same(with_lookup, optimizer=adagrad))
 
 
 @pytest.mark.parametrize("kind", [torch.optim.SGD, torch.optim.SparseAdam])
