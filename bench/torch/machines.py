@@ -127,3 +127,12 @@ class Simulated(Machine):
 
     def timing(self, step: Callable[[], object]) -> Timing:
         return Timing(self.seconds(step), None, 0)
+
+
+@contextmanager
+def opened(tiny: bool, window_s: float, *, energy: bool) -> Iterator[Machine]:
+    if tiny:
+        with SimulatedGpu() as gpu:
+            yield Simulated(gpu)
+    else:
+        yield Real(window_s, energy=energy)

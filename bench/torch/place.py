@@ -17,7 +17,6 @@ import textwrap
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
 
@@ -25,15 +24,24 @@ import claims
 import models
 import rivals
 import transformers
+import turns
 from claims import Claim
-from machines import Machine, Real, Simulated
+from machines import Machine, opened
 from rivals import Result
 
-import cowatt.torch
+import cowatt
 from cowatt._core.placement import bytes_text
 
-PARTS = ("speed", "losses", "inference", "large", "overhead", "settling")
+PARTS = ("speed", "turns", "losses", "inference", "large", "overhead", "settling")
 RIVALS = ("enough-blocks", "every-block", "save-on-cpu", "compile")
+
+# The least share that counts, and the targets for the geometric mean and for the worst case.
+TARGETS = {
+    "enough-blocks": (0, 1.05, 1 / 1.02),
+    "every-block": (50, 1.2, 0.0),
+    "save-on-cpu": (0, 2.0, 2.0),
+    "compile": (0, 0.0, 0.0),
+}
 
 T = TypeVar("T")
 # By model, share in percent, and way.
@@ -138,7 +146,26 @@ class Bench:
         for name in self.given.model:
             if self.has_time():
                 yield from [*self.race(name, results)]
-        yield from _speed_ups(results, self.given.rival)
+        for rival in self.given.rival:
+            yield _verdict(rival, _speed_ups(results, rival))
+
+    def take_turns(self) -> Claim:
+        given, found = self.given, []
+        with turns.rival_process(given.tiny) as rival:
+            for name in (name for name in given.model if self.has_time()):
+                contest = turns.Contest(self.machine, rival, name)
+                for share in (share for share in given.share if self.has_time()):
+                    if (match := contest.match(share, 4 * given.window)) is None:
+                        self.show(name, f"{share}%", "enough-blocks", Result(note="does not fit"))
+                        continue
+                    found.append(match.speed_up)
+                    note = f"{match.ours_s * 1000:.4g} against {match.theirs_s * 1000:.4g} ms with "
+                    note += f"{match.blocks} blocks: {match.speed_up:.3f}x +- {match.margin:.3f} "
+                    note += f"over {match.rounds} rounds"
+                    self.show(name, f"{share}%", "in turns", Result(note=note))
+                del contest
+        text, holds = _verdict("enough-blocks", found)
+        return Claim(f"in turns {text}", holds)
 
     def claims(self) -> Iterator[Claim]:
         machine, given = self.machine, self.given
@@ -151,41 +178,32 @@ class Bench:
             )
             cases["overhead"].append(partial(claims.overhead, machine, name, 4 * given.window))
             cases["settling"].append(partial(claims.settling, machine, name))
+        cases["turns"].append(self.take_turns)
         cases["inference"].append(partial(claims.inference, machine))
         cases["large"].append(partial(claims.twice_the_budget, machine))
         for part in given.part:
             yield from filter(None, (self.tried(case) for case in cases[part] if self.has_time()))
 
 
-def _speed_ups(results: Results, chosen: list[str]) -> Iterator[Claim]:
-    def ratios(rival: str, least_share: int = 0) -> list[float]:
-        pairs = [
-            (results[name, share, "place"].timing, result.timing)
-            for (name, share, way), result in results.items()
-            if way == rival and share >= least_share
-        ]
-        return [theirs.step_s / ours.step_s for ours, theirs in pairs if ours and theirs]
+def _speed_ups(results: Results, rival: str) -> list[float]:
+    least_share, _, _ = TARGETS[rival]
+    pairs = [
+        (results[name, share, "place"].timing, result.timing)
+        for (name, share, way), result in results.items()
+        if way == rival and share >= least_share
+    ]
+    return [theirs.step_s / ours.step_s for ours, theirs in pairs if ours and theirs]
 
-    # The least share that counts, and the targets for the geometric mean and for the worst case.
-    targets = {
-        "enough-blocks": (0, 1.05, 1 / 1.02),
-        "every-block": (50, 1.2, 0.0),
-        "save-on-cpu": (0, 2.0, 2.0),
-        "compile": (0, 0.0, 0.0),
-    }
-    for rival in chosen:
-        least_share, mean_target, worst_target = targets[rival]
-        if not (found := ratios(rival, least_share)):
-            yield Claim(f"against {rival}: no case ran", None)
-            continue
-        mean, worst = statistics.geometric_mean(found), min(found)
-        text = f"against {rival}: {mean:.3f}x over {len(found)} cases, {worst:.3f}x at worst"
-        if mean_target:
-            yield Claim(
-                f"{text} (target {mean_target}x)", mean >= mean_target and worst >= worst_target
-            )
-        else:
-            yield Claim(f"{text} (no target)", None)
+
+def _verdict(rival: str, speed_ups: list[float]) -> Claim:
+    if not speed_ups:
+        return Claim(f"against {rival}: no case ran", None)
+    _, mean_target, worst_target = TARGETS[rival]
+    mean, worst = statistics.geometric_mean(speed_ups), min(speed_ups)
+    text = f"against {rival}: {mean:.3f}x over {len(speed_ups)} cases, {worst:.3f}x at worst"
+    if not mean_target:
+        return Claim(f"{text} (no target)", None)
+    return Claim(f"{text} (target {mean_target}x)", mean >= mean_target and worst >= worst_target)
 
 
 def main() -> int:
@@ -194,12 +212,7 @@ def main() -> int:
     # From the start, so that the weights' segments are like the activations', for all rivals.
     os.environ.setdefault("PYTORCH_ALLOC_CONF", "expandable_segments:True")
     transformers.logging.set_verbosity_error()
-    with ExitStack() as stack:
-        machine = (
-            Simulated(stack.enter_context(cowatt.torch.SimulatedGpu()))
-            if given.tiny
-            else Real(given.window, energy=not given.no_energy)
-        )
+    with opened(given.tiny, given.window, energy=not given.no_energy) as machine:
         print(f"{machine.device.origin.capitalize()} on {machine.name}")
         bench, missed = Bench(machine, given), 0
         for text, holds in bench.claims():

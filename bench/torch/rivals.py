@@ -2,7 +2,7 @@
 
 import bisect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from machines import Machine, Timing
@@ -22,6 +22,8 @@ class Result:
     peak: int = 0
     note: str = ""
     explanation: str = ""
+    # Those that are checkpointed, if it is to be just enough.
+    blocks: int | None = None
 
 
 def _fits(job: Job, step: Callable[[], object], count: int = 2) -> bool:
@@ -105,7 +107,7 @@ def enough_blocks(machine: Machine, job: Job, budget: int) -> Result:
             result = _timed(machine, job, job.step, f"{count} of {most} blocks")
         if best.timing and (not result.timing or result.timing.step_s >= best.timing.step_s):
             break
-        best = result
+        best = replace(result, blocks=count if result.timing else None)
         if result.timing and result.timing.retries == 0:
             break
     return best

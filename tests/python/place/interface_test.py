@@ -215,9 +215,10 @@ def test_the_example(monkeypatch, capsys):
     [
         ("--part losses --share 50 --steps 4", 3),
         ("--part speed settling --model llama --share 50 --rival enough-blocks", 3),
+        ("--part turns --model llama --share 50 --window 0", 1),
         ("--part inference large", 1),
     ],
-    ids=["real models give the same losses", "speed", "weights"],
+    ids=["real models give the same losses", "speed", "turns", "weights"],
 )
 def test_the_benchmark(monkeypatch, capsys, arguments, lines):
     status = run_script(ROOT / "bench/torch/place.py", monkeypatch, "--tiny", *arguments.split())

@@ -1,0 +1,124 @@
+"""Placement and checkpointing enough blocks take turns, two steps at a time.
+
+Where steps wait for the host, its speed drifts by more than the two differ, so one timing after
+another cannot rank them. The rival has a process of its own, as the allocator's limit and its holes
+belong to the process.
+"""
+
+import math
+import multiprocessing
+import statistics
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+import rivals
+import transformers
+from claims import activation_bytes
+from machines import Machine, opened
+from models import Job, job_named
+
+import cowatt.torch
+
+_STEPS_A_TURN = 2
+_LEAST_ROUNDS = 2
+# Of the rival's timings, by which it chooses among numbers of blocks that fit.
+_CHOOSING_S = 1.0
+
+
+class Match(NamedTuple):
+    ours_s: float
+    theirs_s: float
+    # Two standard errors of the speed-up.
+    margin: float
+    rounds: int
+    blocks: int
+
+    @property
+    def speed_up(self) -> float:
+        return self.theirs_s / self.ours_s
+
+
+def _turn_s(machine: Machine, job: Job) -> float:
+    return statistics.mean(machine.seconds(job.step) for _ in range(_STEPS_A_TURN))
+
+
+class _Rival:
+    """The state of the other process."""
+
+    machine: Machine
+    job: Job
+    lasting, case = ExitStack(), ExitStack()
+
+    @classmethod
+    def start(cls, tiny: bool) -> None:
+        transformers.logging.set_verbosity_error()
+        cls.machine = cls.lasting.enter_context(opened(tiny, _CHOOSING_S, energy=False))
+
+    @classmethod
+    def load(cls, name: str) -> None:
+        cls.case.close()
+        cls.job = job_named(name, cls.machine.device.torch_device, cls.machine.tiny)
+        cls.machine.tidy()
+        cls.job.step()
+
+    @classmethod
+    def prepare(cls, budget: int) -> int | None:
+        """The blocks that it checkpoints. Nothing if no number fits."""
+        cls.case.close()
+        blocks = rivals.enough_blocks(cls.machine, cls.job, budget).blocks
+        if blocks is not None:
+            cls.case.enter_context(cls.job.checkpointing(blocks))
+            cls.case.enter_context(cls.machine.capped(budget))
+            cls.turn_s()
+        return blocks
+
+    @classmethod
+    def turn_s(cls) -> float:
+        return _turn_s(cls.machine, cls.job)
+
+
+@contextmanager
+def rival_process(tiny: bool) -> Iterator[Executor]:
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, context, _Rival.start, (tiny,)) as process:
+        yield process
+
+
+class Contest:
+    """Over one model."""
+
+    def __init__(self, machine: Machine, rival: Executor, name: str) -> None:
+        self._machine, self._rival = machine, rival
+        loaded = rival.submit(_Rival.load, name)
+        machine.tidy()
+        self._job = job_named(name, machine.device.torch_device, machine.tiny)
+        self._activations = activation_bytes(machine, self._job)
+        loaded.result()
+
+    def match(self, share: int, window_s: float) -> Match | None:
+        """Nothing if the rival does not fit."""
+        machine, job = self._machine, self._job
+        budget = job.lasting_bytes() + self._activations * share // 100
+        blocks = self._rival.submit(_Rival.prepare, budget).result()
+        if blocks is None:
+            return None
+        machine.tidy()
+        options = {"optimizer": job.optimizer, "device": machine.device}
+        with cowatt.torch.place(job.model, budget, **options) as placement:
+            rivals.settle(placement, job.step)
+            rounds, end_s = list[tuple[float, float]](), time.monotonic() + window_s
+            while len(rounds) < _LEAST_ROUNDS or time.monotonic() < end_s:
+                rounds.append(self._round())
+        ours_s, theirs_s = map(statistics.mean, zip(*rounds, strict=True))
+        misfits = [theirs / ours_s - ours * theirs_s / ours_s**2 for ours, theirs in rounds]
+        margin = 2 * statistics.stdev(misfits) / math.sqrt(len(rounds))
+        return Match(ours_s, theirs_s, margin, len(rounds), blocks)
+
+    def _round(self) -> tuple[float, float]:
+        """Ours, theirs twice, and ours again, so that a steady drift cancels."""
+        first_s = _turn_s(self._machine, self._job)
+        theirs_s = statistics.mean(self._rival.submit(_Rival.turn_s).result() for _ in range(2))
+        return (first_s + _turn_s(self._machine, self._job)) / 2, theirs_s
