@@ -16,6 +16,9 @@ LOOK, SAVE, CROSS = 1.5, 1.2, 1.6
 # Recording how to run an operator again; and running it, beside the call.
 _RECORD, _RERUN = 1.0, 2.0
 STORE, LEAVE, FETCH = 5.0, 1.0, 4.0
+# Hosts differ in speed by a factor of two or more, and from one second to the next. So where
+# kernels are short, a plan is charged this share of its work on the host, even if that should hide.
+_DOUBT = 1.0
 
 
 def stretched(gpu_s: Iterable[float], host_s: Iterable[float]) -> list[float]:
@@ -58,6 +61,7 @@ class Pace:
         # Whether only the modules with something to do should be looked at.
         self.sparse = may_thin and is_worth_thinning(self._step_s(plain_s), self._step_s(dense_s))
         self._always_s = plain_s if self.sparse else dense_s
+        self._doubt = _DOUBT * self.sparse
         # The share of further work in the forward pass by which the step grows.
         more_s = self._plus(self._always_s, LOOK + SAVE)
         grown_s = self._step_s(more_s) - self._step_s(self._always_s)
@@ -81,15 +85,20 @@ class Pace:
 
     def rerun_prices_s(self) -> list[float]:
         """Per kernel, what it adds to the step to drop its results."""
+        each_s = self.launch_s + self._doubt * self._tick_s * (_BACKWARD_CALL + _RERUN)
         return [
-            kernel.time_s + self.launch_s + self._share * record_s
+            kernel.time_s + each_s + (self._share + self._doubt) * record_s
             for kernel, record_s in zip(self._kernels, self._records_s, strict=True)
         ]
 
     @property
     def copy_price_s(self) -> float:
         """What it adds to offload a tensor, if the link is free."""
-        return self._share * self._tick_s * STORE
+        return self._tick_s * (self._share * STORE + self._doubt * (STORE + LEAVE + FETCH))
+
+    def surcharge_s(self, host_s: list[float]) -> float:
+        """For the chance that the host is slower than it is taken to be."""
+        return self._doubt * (sum(host_s) - sum(self._always_s))
 
     def store_s(self, key: int) -> float:
         return self._tick_s * (STORE + self._saves.get(key, 0))

@@ -10,7 +10,7 @@ from cowatt.torch.homes import Away
 from cowatt.torch.moves import Move, Verb, bytes_in_use
 from cowatt.torch.pace import Pace
 from cowatt.torch.profile import Profile
-from cowatt.torch.rooms import HOLES, ROOMS, USUAL_RETRIES, clear_of_peak, spacers_for
+from cowatt.torch.rooms import HOLES, ROOMS, SPACED_RISK, USUAL_RETRIES, clear_of_peak, spacers_for
 from cowatt.torch.search import Search, Setting
 
 # The share of the activations' room.
@@ -61,6 +61,8 @@ class Plan:
     # Of that: operators that run again, and the GPU's waits for the host.
     rerun_s: float = 0.0
     launching_s: float = 0.0
+    # On top of it, when plans are compared.
+    surcharge_s: float = 0.0
     # Whether only the modules with something to do should be looked at.
     sparse: bool = False
 
@@ -173,16 +175,20 @@ class Planner:
         def stalls_s(room: int) -> float:
             if room < setting.room:
                 return known_s * (setting.room - room + 1) / 2
-            return at_risk * ROOMS[room].risk * stall_s
+            risk = ROOMS[room].risk * (SPACED_RISK if plans[room].spacers else 1)
+            return at_risk * risk * stall_s
+
+        def cost_s(room: int) -> float:
+            return times_s[room] + plans[room].surcharge_s
 
         plans, times_s, chosen = [tight], [tight.step_s], 0
         for room in range(1, len(ROOMS)):
             # More room makes no step faster.
-            if times_s[chosen] + stalls_s(chosen) <= times_s[-1] + stall_s / 10:
+            if cost_s(chosen) + stalls_s(chosen) <= cost_s(-1) + stall_s / 10:
                 break
             plans.append(self._plan_with(away, room))
             times_s.append(plans[-1].step_s or math.inf)
-            chosen = min(range(len(plans)), key=lambda r: times_s[r] + stalls_s(r))
+            chosen = min(range(len(plans)), key=lambda r: cost_s(r) + stalls_s(r))
         next_s = times_s[min(chosen + 1, len(plans) - 1)]
         plan = plans[chosen]
         # Room for holes is of no use to a tensor that is larger.
@@ -233,6 +239,7 @@ class Planner:
         if best is not None:
             plan.chain, plan.moves, plan.sparse = best.chain, best.moves, pace.sparse
             plan.rerun_s, plan.launching_s = best.program.rerun_s, best.launching_s
+            plan.surcharge_s = best.cost_s - best.step_s
             plan.step_s = best.step_s + self._wait_for_gradients_s(plan.away)
             nearly = capacity - _NEARLY_FULL * (capacity - min(fixed) - profile.base)
             in_use = bytes_in_use(best.program, plan.moves)

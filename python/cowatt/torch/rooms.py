@@ -21,6 +21,8 @@ ROOMS = (
     Room(0.08, 0.5, True, 0.05),
     Room(0.2, 1.5, True, 0),
 )
+# What is left of that chance where spacers keep the largest tensors' place clear.
+SPACED_RISK = 0.5
 # A step that meets the limit for its largest tensors does so about this often.
 USUAL_RETRIES = 2
 # One that meets it more often loses its room to many holes, and sooner or later runs out of memory.

@@ -38,6 +38,8 @@ class Outcome(NamedTuple):
     step_s: float
     # The part of it in which the GPU waits for the host.
     launching_s: float
+    # What plans are compared by: the step and its surcharge.
+    cost_s: float
     chain: Chain
     program: Program
     moves: list[list[Move]]
@@ -66,12 +68,12 @@ class Search:
             self._chains[least] = self._rank(least) if self._setting.recompute else []
         count, least = min(
             ((self._best_count(least), least) for least in self._chains),
-            key=lambda pair: self._step_s(*pair),
+            key=lambda pair: self._cost_s(*pair),
         )
         if (rough := self._outcomes[count, least]) is None:
             return None
         fine = self._outcome(count, least, _FINAL_TRIES)
-        return fine if fine is not None and fine.step_s <= rough.step_s else rough
+        return fine if fine is not None and fine.cost_s <= rough.cost_s else rough
 
     def _large(self) -> list[int]:
         """The size from which a copy is not small, if some are. Half of the bytes may go anyway."""
@@ -84,22 +86,22 @@ class Search:
         return [large] if large > sizes[0] else []
 
     def _best_count(self, least: int) -> int:
-        def step_s(count: int) -> float:
-            return self._step_s(count, least)
+        def cost_s(count: int) -> float:
+            return self._cost_s(count, least)
 
         most = len(self._chains[least])
         stride = max(-(-most // 5), 1)
-        best = min([*range(0, most, stride), most], key=step_s)
+        best = min([*range(0, most, stride), most], key=cost_s)
         while stride > max(most // 40, 1):
             stride = -(-stride // 2)
-            best = min([max(best - stride, 0), best, min(best + stride, most)], key=step_s)
+            best = min([max(best - stride, 0), best, min(best + stride, most)], key=cost_s)
         return best
 
-    def _step_s(self, count: int, least: int) -> float:
+    def _cost_s(self, count: int, least: int) -> float:
         if (count, least) not in self._outcomes:
             self._outcomes[count, least] = self._outcome(count, least, 0)
         outcome = self._outcomes[count, least]
-        return float("inf") if outcome is None else outcome.step_s
+        return float("inf") if outcome is None else outcome.cost_s
 
     def _program(self, chain: Chain, least: int) -> Program:
         fence = self._capacity if self._away else 0
@@ -125,7 +127,8 @@ class Search:
         ]
         busy_s = sum(stretched(program.gpu_s, host_s))
         step_s = max(timetable.step_s, busy_s)
-        return Outcome(step_s, busy_s - sum(program.gpu_s), chain, program, moves)
+        cost_s = step_s + self._pace.surcharge_s(host_s)
+        return Outcome(step_s, busy_s - sum(program.gpu_s), cost_s, chain, program, moves)
 
     def _move_s(self, move: Move) -> float:
         """The host's time."""
