@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from machines import Machine
 from models import Job, job_named, llama, weight_bytes
-from rivals import SETTLING_STEPS, settle
+from rivals import SETTLING_STEPS, placement_of, settle
 
 import cowatt.torch
 from cowatt._core.placement import bytes_text
@@ -33,17 +33,9 @@ def activation_bytes(machine: Machine, job: Job) -> int:
     return machine.device.memory().peak - job.lasting_bytes()
 
 
-def _job(machine: Machine, name: str) -> Job:
+def new_job(machine: Machine, name: str) -> Job:
     machine.tidy()
     return job_named(name, machine.device.torch_device, machine.tiny)
-
-
-def _place(machine: Machine, job: Job, budget: int | None) -> cowatt.torch.Placement:
-    placement = cowatt.torch.place(
-        job.model, budget, optimizer=job.optimizer, device=machine.device
-    )
-    machine.reset_peaks()
-    return placement
 
 
 @contextmanager
@@ -58,13 +50,13 @@ def _deterministic() -> Iterator[None]:
 def same_losses(machine: Machine, name: str, shares: list[int], steps: int) -> Claim:
     texts, holds = [], True
     with _deterministic():
-        job = _job(machine, name)
+        job = new_job(machine, name)
         expected = [job.step() for _ in range(steps)]
         lasting, activations = job.lasting_bytes(), activation_bytes(machine, job)
         for share in shares:
             del job
-            job = _job(machine, name)
-            with _place(machine, job, lasting + activations * share // 100) as placement:
+            job = new_job(machine, name)
+            with placement_of(machine, job, lasting + activations * share // 100) as placement:
                 same = sum(job.step() == loss for loss in expected)
                 state = placement.summary().state
             del placement
@@ -76,7 +68,7 @@ def same_losses(machine: Machine, name: str, shares: list[int], steps: int) -> C
 def _pairs(machine: Machine, placed: Job, plain: Job, window_s: float) -> list[Pair]:
     """Neighbouring steps, so that a change in the host's or the GPU's speed hits both."""
     pairs: list[Pair] = []
-    with _place(machine, placed, None):
+    with placement_of(machine, placed, None):
         for job in (placed, plain) * 3:
             job.step()
         end_s = machine.now_s() + window_s
@@ -90,7 +82,7 @@ def overhead(machine: Machine, name: str, window_s: float) -> Claim:
     """Between twins, each of which is the placed one for that long."""
     if machine.tiny:
         return Claim(f"{name}: the overhead is the host's, which is not simulated", None)
-    one, other = _job(machine, name), _job(machine, name)
+    one, other = new_job(machine, name), new_job(machine, name)
     pairs = _pairs(machine, one, other, window_s) + _pairs(machine, other, one, window_s)
     # The median bears a busy host, and the mean shows a cost that only some steps have.
     median = statistics.median(placed_s / plain_s - 1 for placed_s, plain_s in pairs)
@@ -104,11 +96,11 @@ def overhead(machine: Machine, name: str, window_s: float) -> Claim:
 
 def settling(machine: Machine, name: str) -> Claim:
     """The batch doubles, and then shrinks by a quarter. Both sizes are new and need a plan."""
-    job, counts, states = _job(machine, name), [], set()
+    job, counts, states = new_job(machine, name), [], set()
     job.batch = full = max(job.batch, 4)
     budget = job.lasting_bytes() + activation_bytes(machine, job) // 2
     job.batch = full // 2
-    with _place(machine, job, budget) as placement:
+    with placement_of(machine, job, budget) as placement:
         settle(placement, job.step)
         for job.batch in (full, full * 3 // 4):
             counts.append(settle(placement, job.step, quiet_steps=8))
@@ -169,7 +161,7 @@ def twice_the_budget(machine: Machine) -> Claim:
         del job
         job = fresh()
         job.model.cpu()
-        with _place(machine, job, budget):
+        with placement_of(machine, job, budget):
             same = [job.step() for _ in range(SETTLING_STEPS)] == expected
             step_s, peak = machine.seconds(job.step), machine.peak_reserved()
     text = f"weights and AdamW state of twice {bytes_text(budget)}: peak {bytes_text(peak)}, "

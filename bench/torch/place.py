@@ -116,8 +116,7 @@ class Bench:
 
     def race(self, name: str, results: Results) -> Iterator[Claim]:
         machine = self.machine
-        machine.tidy()
-        job = models.job_named(name, machine.device.torch_device, machine.tiny)
+        job = claims.new_job(machine, name)
         activations = claims.activation_bytes(machine, job)
         self.show(name, "", "uncapped", Result(machine.timing(job.step), machine.peak_reserved()))
         ways: dict[str, Callable[[int, int], Result]] = {

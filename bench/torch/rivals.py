@@ -72,10 +72,16 @@ def settle(
     return stages.index(stages[-1]) + 1
 
 
+def placement_of(machine: Machine, job: Job, budget: int | None) -> cowatt.torch.Placement:
+    placement = cowatt.torch.place(
+        job.model, budget, optimizer=job.optimizer, device=machine.device
+    )
+    machine.reset_peaks()
+    return placement
+
+
 def placed(machine: Machine, job: Job, budget: int) -> Result:
-    device = machine.device
-    with cowatt.torch.place(job.model, budget, optimizer=job.optimizer, device=device) as placement:
-        machine.reset_peaks()
+    with placement_of(machine, job, budget) as placement:
         try:
             note = f"settled at step {settle(placement, job.step)}"
         except cowatt.torch.BudgetError as error:

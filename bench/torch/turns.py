@@ -16,11 +16,9 @@ from typing import NamedTuple
 
 import rivals
 import transformers
-from claims import activation_bytes
+from claims import activation_bytes, new_job
 from machines import Machine, opened
 from models import Job, job_named
-
-import cowatt.torch
 
 _STEPS_A_TURN = 2
 _LEAST_ROUNDS = 2
@@ -93,8 +91,7 @@ class Contest:
     def __init__(self, machine: Machine, rival: Executor, name: str) -> None:
         self._machine, self._rival = machine, rival
         loaded = rival.submit(_Rival.load, name)
-        machine.tidy()
-        self._job = job_named(name, machine.device.torch_device, machine.tiny)
+        self._job = new_job(machine, name)
         self._activations = activation_bytes(machine, self._job)
         loaded.result()
 
@@ -106,8 +103,7 @@ class Contest:
         if blocks is None:
             return None
         machine.tidy()
-        options = {"optimizer": job.optimizer, "device": machine.device}
-        with cowatt.torch.place(job.model, budget, **options) as placement:
+        with rivals.placement_of(machine, job, budget) as placement:
             rivals.settle(placement, job.step)
             rounds, end_s = list[tuple[float, float]](), time.monotonic() + window_s
             while len(rounds) < _LEAST_ROUNDS or time.monotonic() < end_s:
