@@ -239,7 +239,7 @@ class Planner:
         if best is not None:
             plan.chain, plan.moves, plan.sparse = best.chain, best.moves, pace.sparse
             plan.rerun_s, plan.launching_s = best.program.rerun_s, best.launching_s
-            plan.surcharge_s = best.cost_s - best.step_s
+            plan.surcharge_s = best.surcharge_s
             plan.step_s = best.step_s + self._wait_for_gradients_s(plan.away)
             nearly = capacity - _NEARLY_FULL * (capacity - min(fixed) - profile.base)
             in_use = bytes_in_use(best.program, plan.moves)

@@ -38,11 +38,15 @@ class Outcome(NamedTuple):
     step_s: float
     # The part of it in which the GPU waits for the host.
     launching_s: float
-    # What plans are compared by: the step and its surcharge.
-    cost_s: float
+    surcharge_s: float
     chain: Chain
     program: Program
     moves: list[list[Move]]
+
+    @property
+    def cost_s(self) -> float:
+        """What plans are compared by."""
+        return self.step_s + self.surcharge_s
 
 
 class Search:
@@ -127,8 +131,8 @@ class Search:
         ]
         busy_s = sum(stretched(program.gpu_s, host_s))
         step_s = max(timetable.step_s, busy_s)
-        cost_s = step_s + self._pace.surcharge_s(host_s)
-        return Outcome(step_s, busy_s - sum(program.gpu_s), cost_s, chain, program, moves)
+        surcharge_s = self._pace.surcharge_s(host_s)
+        return Outcome(step_s, busy_s - sum(program.gpu_s), surcharge_s, chain, program, moves)
 
     def _move_s(self, move: Move) -> float:
         """The host's time."""
