@@ -184,26 +184,28 @@ def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
 
 
 def uneven_stores(sim, tick_s, **options):
-    """The sizes of the offloaded tensors, from a few large ones and many small; and the plan."""
+    """The sizes of the offloaded tensors, from a few large ones and many small; and the run."""
 
     def uneven(x):
         small = [x[:, i : i + 2].exp().sum(1, keepdim=True) for i in range(16)]
         return x.cumsum(1) * sum(small)
 
     options |= {"link_bytes_per_s": 1e12, "recompute": False, "tick_s": tick_s}
-    plan = sim.same(stack(using(uneven)), share=0.8, count=3, **options).placement._director.plan
-    return [plan.profile.values[key].nbytes for key in plan.offloaded()], plan
+    run = sim.same(stack(using(uneven)), share=0.8, count=3, **options)
+    plan = run.placement._director.plan
+    return [plan.profile.values[key].nbytes for key in plan.offloaded()], run
 
 
 def test_a_slow_host_gets_few_large_copies_in_place_of_many_small_ones(sim):
-    (quick, quick_plan), (slow, slow_plan) = uneven_stores(sim, 0), uneven_stores(sim, 1e-8)
+    (quick, quick_run), (slow, slow_run) = uneven_stores(sim, 0), uneven_stores(sim, 1e-8)
     assert min(quick) < min(slow)
     assert len(slow) < len(quick) / 2
-    assert slow_plan.step_s > quick_plan.step_s
+    assert slow_run.last.predicted_s > quick_run.last.predicted_s
 
 
 def test_short_kernels_get_few_copies_even_if_the_host_should_keep_up(sim):
-    (free, _), (few, plan) = uneven_stores(sim, 0), uneven_stores(sim, 2e-10, sparse=True)
+    (free, _), (few, run) = uneven_stores(sim, 0), uneven_stores(sim, 2e-10, sparse=True)
+    plan = run.placement._director.plan
     assert plan.launching_s == pytest.approx(0, abs=plan.step_s / 1e6)
     assert len(few) < len(free) / 2
 
