@@ -160,8 +160,9 @@ class Bench:
                     found.append(match.speed_up)
                     note = f"{match.ours_s * 1000:.4g} against {match.theirs_s * 1000:.4g} ms with "
                     note += f"{match.blocks} blocks: {match.speed_up:.3f}x +- {match.margin:.3f} "
-                    note += f"over {match.rounds} rounds"
-                    self.show(name, f"{share}%", "in turns", Result(note=note))
+                    note += f"over {match.rounds} rounds{match.note}"
+                    result = Result(note=note, explanation=match.explanation)
+                    self.show(name, f"{share}%", "in turns", result)
                 del contest
         text, holds = _verdict("enough-blocks", found)
         return Claim(f"in turns {text}", holds)

@@ -59,6 +59,16 @@ def stage_of(placement: cowatt.torch.Placement) -> tuple[str, int, int]:
     return summary.state, summary.plans, summary.observed_steps
 
 
+def changes(before: cowatt.torch.Summary, after: cowatt.torch.Summary) -> str:
+    """While it was timed, to be appended to a note."""
+    counts = {
+        "observed": after.observed_steps - before.observed_steps,
+        "planned": after.plans - before.plans,
+        "left its plan": after.fallbacks - before.fallbacks,
+    }
+    return "".join(f", {what} {n}x while timed" for what, n in counts.items() if n)
+
+
 def settle(
     placement: cowatt.torch.Placement, step: Callable[[], object], quiet_steps: int = 4
 ) -> int:
@@ -87,12 +97,11 @@ def placed(machine: Machine, job: Job, budget: int) -> Result:
         except cowatt.torch.BudgetError as error:
             job.optimizer.zero_grad()
             return Result(note=f"needs {error.least_bytes} bytes")
-        stage, timing = stage_of(placement), machine.timing(job.step)
-        if stage_of(placement) != stage:
-            note += ", changed while timed"
-        if fallbacks := placement.summary().fallbacks:
-            note += f", left its plan {fallbacks} times"
-        return Result(timing, machine.peak_reserved(), f"{stage[0]}, {note}", placement.explain())
+        before, timing = placement.summary(), machine.timing(job.step)
+        if before.fallbacks:
+            note += f", left its plan {before.fallbacks}x before"
+        note = f"{before.state}, {note}{changes(before, placement.summary())}"
+        return Result(timing, machine.peak_reserved(), note, placement.explain())
 
 
 def every_block(machine: Machine, job: Job, budget: int) -> Result:
@@ -100,7 +109,7 @@ def every_block(machine: Machine, job: Job, budget: int) -> Result:
         return _capped(machine, job, budget, job.step)
 
 
-def enough_blocks(machine: Machine, job: Job, budget: int) -> Result:
+def enough_blocks(machine: Machine, job: Job, budget: int, least: int = 0) -> Result:
     """The fewest that fit, or more for as long as the allocator struggles and more are faster."""
 
     def fits(count: int) -> bool:
@@ -108,7 +117,7 @@ def enough_blocks(machine: Machine, job: Job, budget: int) -> Result:
             return _fits(job, job.step)
 
     best, most = Result(), len(job.blocks)
-    for count in range(bisect.bisect_left(range(most), True, key=fits), most + 1):
+    for count in range(bisect.bisect_left(range(most), True, least, key=fits), most + 1):
         with job.checkpointing(count), machine.capped(budget):
             result = _timed(machine, job, job.step, f"{count} of {most} blocks")
         if best.timing and (not result.timing or result.timing.step_s >= best.timing.step_s):

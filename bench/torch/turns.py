@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 import rivals
+import torch
 import transformers
 from claims import activation_bytes, new_job
 from machines import Machine, opened
@@ -33,6 +34,9 @@ class Match(NamedTuple):
     margin: float
     rounds: int
     blocks: int
+    # What placement did meanwhile.
+    note: str
+    explanation: str
 
     @property
     def speed_up(self) -> float:
@@ -63,19 +67,23 @@ class _Rival:
         cls.job.step()
 
     @classmethod
-    def prepare(cls, budget: int) -> int | None:
+    def prepare(cls, budget: int, least: int) -> int | None:
         """The blocks that it checkpoints. Nothing if no number fits."""
         cls.case.close()
-        blocks = rivals.enough_blocks(cls.machine, cls.job, budget).blocks
+        cls.job.optimizer.zero_grad()
+        blocks = rivals.enough_blocks(cls.machine, cls.job, budget, least).blocks
         if blocks is not None:
             cls.case.enter_context(cls.job.checkpointing(blocks))
             cls.case.enter_context(cls.machine.capped(budget))
-            cls.turn_s()
         return blocks
 
     @classmethod
     def turn_s(cls) -> float:
-        return _turn_s(cls.machine, cls.job)
+        """Infinite if memory runs out. Its error would hold on to the step's tensors."""
+        try:
+            return _turn_s(cls.machine, cls.job)
+        except torch.OutOfMemoryError:
+            return math.inf
 
 
 @contextmanager
@@ -99,19 +107,32 @@ class Contest:
         """Nothing if the rival does not fit."""
         machine, job = self._machine, self._job
         budget = job.lasting_bytes() + self._activations * share // 100
-        blocks = self._rival.submit(_Rival.prepare, budget).result()
+        blocks = self._rival.submit(_Rival.prepare, budget, 0).result()
         if blocks is None:
             return None
         machine.tidy()
         with rivals.placement_of(machine, job, budget) as placement:
             rivals.settle(placement, job.step)
-            rounds, end_s = list[tuple[float, float]](), time.monotonic() + window_s
-            while len(rounds) < _LEAST_ROUNDS or time.monotonic() < end_s:
-                rounds.append(self._round())
+            before = placement.summary()
+            while not (rounds := self._rounds(window_s)):
+                blocks = self._rival.submit(_Rival.prepare, budget, blocks + 1).result()
+                if blocks is None:
+                    return None
+            note, explanation = rivals.changes(before, placement.summary()), placement.explain()
         ours_s, theirs_s = map(statistics.mean, zip(*rounds, strict=True))
         misfits = [theirs / ours_s - ours * theirs_s / ours_s**2 for ours, theirs in rounds]
         margin = 2 * statistics.stdev(misfits) / math.sqrt(len(rounds))
-        return Match(ours_s, theirs_s, margin, len(rounds), blocks)
+        return Match(ours_s, theirs_s, margin, len(rounds), blocks, note, explanation)
+
+    def _rounds(self, window_s: float) -> list[tuple[float, float]]:
+        """None at all if the rival does not keep fitting. Its first turn warms it up."""
+        rounds: list[tuple[float, float]] = []
+        fits = math.isfinite(self._rival.submit(_Rival.turn_s).result())
+        end_s = time.monotonic() + window_s
+        while fits and (len(rounds) < _LEAST_ROUNDS or time.monotonic() < end_s):
+            rounds.append(self._round())
+            fits = math.isfinite(rounds[-1][1])
+        return rounds if fits else []
 
     def _round(self) -> tuple[float, float]:
         """Ours, theirs twice, and ours again, so that a steady drift cancels."""

@@ -234,7 +234,7 @@ class Director:
         for entry in guide.entries:
             if entry.serves(stock.base, stock.has_gradients):
                 return entry
-        planner = Planner(guide.profile, stock, self._setting(guide))
+        start, planner = self._device.mark(), Planner(guide.profile, stock, self._setting(guide))
         # The memory that has been freed since may have been the step's own or not.
         shrunk = stock.base < guide.profile.base - self._site.budget // 10
         if may_wait and not planner.fits and (shrunk or not guide.is_warm):
@@ -246,6 +246,7 @@ class Director:
         self.counts.plans += 1
         guide.watch.reset()
         entry = _Entry(plan, self._script_for(plan))
+        guide.watch.planning_s = self._device.seconds(start, self._device.mark())
         guide.entries = [entry, *guide.entries[: _MOST_PLANS - 1]]
         return entry
 
@@ -340,7 +341,7 @@ class Director:
             warnings.warn(f"{text}; later steps leave it room", CowattWarning, stacklevel=2)
         earlier = self._known.pop(self._shape, None)
         known = _Known(self._shape, step.profile, earlier.watch if earlier else Watch(self._device))
-        known.watch.price_s = self._device.seconds(step.start, self._device.mark())
+        known.watch.observing_s = self._device.seconds(step.start, self._device.mark())
         if earlier is not None:
             known.is_warm = True
             known.profile.compare(earlier.profile, take_best_times=not earlier.is_warm)

@@ -11,14 +11,19 @@ _IN_A_ROW = 3
 
 class Watch:
     """A busy host also changes the time of a step, and no plan mends that. So a drift must add up
-    to the price of observing again, and each alarm doubles the evidence that the next one takes."""
+    to the price of observing and planning again, and each alarm doubles the evidence that the next
+    one takes."""
 
     def __init__(self, device: Device) -> None:
         self._device = device
         self._caution = 1
-        # What the latest observed step took.
-        self.price_s = 0.0
+        # What the latest observed step took, and the latest plan.
+        self.observing_s = self.planning_s = 0.0
         self.reset()
+
+    @property
+    def _price_s(self) -> float:
+        return self.observing_s + self.planning_s
 
     def reset(self) -> None:
         self._pending: deque[tuple[Mark, Mark]] = deque()
@@ -31,9 +36,9 @@ class Watch:
         self._pending.append((start, self._device.mark()))
 
     def add_miss(self) -> None:
-        """One that did not, which is about as slow as an observed one."""
+        """One that did not, which no host explains."""
         self._strikes += 2
-        self._drift_s += self.price_s
+        self._drift_s += self._price_s
 
     def _weigh(self, step_s: float) -> None:
         if len(self._first_s) < _IN_A_ROW:
@@ -50,7 +55,7 @@ class Watch:
             self.last_s = self._device.seconds(*self._pending.popleft())
             self._weigh(self.last_s)
         caution = self._caution
-        if self._strikes < caution * _IN_A_ROW or self._drift_s < caution * self.price_s:
+        if self._strikes < caution * _IN_A_ROW or self._drift_s < caution * self._price_s:
             return False
         self._caution *= 2
         self.reset()

@@ -12,6 +12,7 @@ from torch.utils.checkpoint import checkpoint
 
 import cowatt
 from cowatt.torch import BudgetError, SimulatedGpu, errors, place
+from cowatt.torch.planner import Planner
 
 
 @pytest.mark.parametrize("share", [0.75, 0.5, 0.3])
@@ -156,6 +157,21 @@ def test_a_drift_must_add_up_to_the_price_of_observing_again(sim, slow_steps, ob
     with sim.placed(stack(), sim.budget(stack(), 0.6)) as run:
         run.steps(plain_step, 6)
         run.steps(delayed(0.3 * run.last.step_s), slow_steps)
+        run.steps(plain_step, 1)
+    assert run.last.observed_steps == observed
+
+
+@pytest.mark.parametrize(("slow_steps", "observed"), [(4, 2), (6, 3)])
+def test_a_drift_must_pay_for_planning_too(sim, monkeypatch, slow_steps, observed):
+    def slowly(planner):
+        run.gpu.now_s += 5.5
+        return plan(planner)
+
+    plan = Planner.plan
+    monkeypatch.setattr(Planner, "plan", slowly)
+    with sim.placed(stack(), sim.budget(stack(), 0.6)) as run:
+        run.steps(plain_step, 6)
+        run.steps(delayed(1), slow_steps)
         run.steps(plain_step, 1)
     assert run.last.observed_steps == observed
 

@@ -2,13 +2,16 @@
 
 import gc
 import gzip
+import importlib
 import inspect
 import json
 import math
 import os
 import runpy
 import sys
+from concurrent.futures import Future
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy
 import pytest
@@ -224,3 +227,21 @@ def test_the_benchmark(monkeypatch, capsys, arguments, lines):
     status = run_script(ROOT / "bench/torch/place.py", monkeypatch, "--tiny", *arguments.split())
     output = capsys.readouterr().out
     assert (status, output.count("\nmet ")) == (0, lines), output
+
+
+@pytest.mark.parametrize("turn", [0, 2])
+def test_a_rival_that_does_not_keep_fitting_checkpoints_another_block(monkeypatch, turn):
+    def submit(work, *arguments):
+        answer = Future()
+        if work.__name__ == "prepare":
+            answer.set_result(max(arguments[1], 3))
+        else:
+            answer.set_result(next(times_s) if work.__name__ == "turn_s" else None)
+        return answer
+
+    monkeypatch.syspath_prepend(ROOT / "bench/torch")
+    machines, turns = map(importlib.import_module, ("machines", "turns"))
+    times_s = iter([1.0] * turn + [math.inf] + [2.0] * 9)
+    with machines.opened(True, 0, energy=False) as machine:
+        match = turns.Contest(machine, SimpleNamespace(submit=submit), "llama").match(50, 0)
+    assert (match.blocks, match.theirs_s, match.rounds) == (4, 2.0, 2)
