@@ -17,6 +17,7 @@ import textwrap
 import time
 import traceback
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -148,23 +149,29 @@ class Bench:
         for rival in self.given.rival:
             yield _verdict(rival, _speed_ups(results, rival))
 
+    def match(self, contest: turns.Contest, name: str, share: int) -> turns.Match | None:
+        if (match := contest.match(share, 4 * self.given.window)) is None:
+            self.show(name, f"{share}%", "enough-blocks", Result(note="does not fit"))
+            return None
+        note = f"{match.ours_s * 1000:.4g} against {match.theirs_s * 1000:.4g} ms with "
+        note += f"{match.blocks} blocks: {match.speed_up:.3f}x +- {match.margin:.3f} "
+        note += f"over {match.rounds} rounds, peak {bytes_text(match.result.peak)} of "
+        note += f"{bytes_text(match.budget)}{match.result.note}"
+        self.show(name, f"{share}%", "in turns", replace(match.result, note=note))
+        return match
+
     def take_turns(self) -> Claim:
-        given, found = self.given, []
+        given, matches = self.given, list[turns.Match]()
         with turns.rival_process(given.tiny) as rival:
             for name in (name for name in given.model if self.has_time()):
                 contest = turns.Contest(self.machine, rival, name)
                 for share in (share for share in given.share if self.has_time()):
-                    if (match := contest.match(share, 4 * given.window)) is None:
-                        self.show(name, f"{share}%", "enough-blocks", Result(note="does not fit"))
-                        continue
-                    found.append(match.speed_up)
-                    note = f"{match.ours_s * 1000:.4g} against {match.theirs_s * 1000:.4g} ms with "
-                    note += f"{match.blocks} blocks: {match.speed_up:.3f}x +- {match.margin:.3f} "
-                    note += f"over {match.rounds} rounds{match.note}"
-                    result = Result(note=note, explanation=match.explanation)
-                    self.show(name, f"{share}%", "in turns", result)
+                    if match := self.tried(partial(self.match, contest, name, share)):
+                        matches.append(match)
                 del contest
-        text, holds = _verdict("enough-blocks", found)
+        text, holds = _verdict("enough-blocks", [match.speed_up for match in matches])
+        if any(match.result.peak > match.budget for match in matches):
+            return Claim(f"in turns {text}, OVER THE BUDGET", False)
         return Claim(f"in turns {text}", holds)
 
     def claims(self) -> Iterator[Claim]:

@@ -1,4 +1,4 @@
-"""Placement and checkpointing enough blocks take turns, two steps at a time.
+"""Placement and checkpointing enough blocks take turns, four steps at a time.
 
 Where steps wait for the host, its speed drifts by more than the two differ, so one timing after
 another cannot rank them. The rival has a process of its own, as the allocator's limit and its holes
@@ -21,6 +21,7 @@ from claims import activation_bytes, new_job
 from machines import Machine, opened
 from models import Job, job_named
 
+# Each side has two turns in a row.
 _STEPS_A_TURN = 2
 _LEAST_ROUNDS = 2
 # Of the rival's timings, by which it chooses among numbers of blocks that fit.
@@ -34,9 +35,9 @@ class Match(NamedTuple):
     margin: float
     rounds: int
     blocks: int
-    # What placement did meanwhile.
-    note: str
-    explanation: str
+    budget: int
+    # Placement's peak, and what it did meanwhile.
+    result: rivals.Result
 
     @property
     def speed_up(self) -> float:
@@ -118,11 +119,12 @@ class Contest:
                 blocks = self._rival.submit(_Rival.prepare, budget, blocks + 1).result()
                 if blocks is None:
                     return None
-            note, explanation = rivals.changes(before, placement.summary()), placement.explain()
+            note = rivals.changes(before, placement.summary())
+            result = rivals.Result(None, machine.peak_reserved(), note, placement.explain())
         ours_s, theirs_s = map(statistics.mean, zip(*rounds, strict=True))
         misfits = [theirs / ours_s - ours * theirs_s / ours_s**2 for ours, theirs in rounds]
         margin = 2 * statistics.stdev(misfits) / math.sqrt(len(rounds))
-        return Match(ours_s, theirs_s, margin, len(rounds), blocks, note, explanation)
+        return Match(ours_s, theirs_s, margin, len(rounds), blocks, budget, result)
 
     def _rounds(self, window_s: float) -> list[tuple[float, float]]:
         """None at all if the rival does not keep fitting. Its first turn warms it up."""
