@@ -10,6 +10,7 @@ from cowatt.torch.homes import Away
 from cowatt.torch.observer import ObservedStep
 from cowatt.torch.planner import Plan, Planner, Stock
 from cowatt.torch.profile import Profile
+from cowatt.torch.retries import Retries
 from cowatt.torch.scheduled import ScheduledStep
 from cowatt.torch.script import Script
 from cowatt.torch.search import Setting
@@ -77,7 +78,7 @@ class Director:
         self._shape: Shape | None = None
         self._guide: _Known | None = None
         self._room, self._remap_s_per_byte = 0, 0.0
-        self._retries = 0
+        self._retries = Retries(self._device)
         self._followed: _Entry | None = None
         # Further calls that belong to a step that fits.
         self._free_calls = 0
@@ -181,7 +182,6 @@ class Director:
 
     def _follow(self, guide: _Known, shape: Shape, *, repeats: bool) -> Step | None:
         homes, ledger, before = self._homes, self._site.ledger, self.plan
-        retried = self._mind_fragmentation()
         # What is left of earlier steps is in no plan.
         ledger.evict(ledger.held)
         entry = self._ready_entry(guide)
@@ -205,8 +205,7 @@ class Director:
         self.state, self.sparse, self._followed = "planned", entry.script.sparse, entry
         if entry.steps == 1:
             self._device.gather()
-            self._retries = self._device.memory().retries
-        script = entry.script
+        script, retried = entry.script, self._retries.begin(clean=entry.steps == 1)
         if script.sparse and repeats and before is entry.plan and not retried:
             script = entry.unguarded = entry.unguarded or Script(
                 entry.plan, sparse=True, guarded=False
@@ -300,17 +299,13 @@ class Director:
             plans = [entry.plan for known in self._known.values() for entry in known.entries]
             self._site.ledger.pool.trim(keep=max(map(Plan.host_bytes, plans), default=0))
 
-    def _mind_fragmentation(self) -> bool:
-        """An allocator that meets its limit stops the GPU to tidy up. Leave it more room. True if
-        it did so in the last step."""
-        before, self._retries = self._retries, self._device.memory().retries
-        if (entry := self._followed) is None or self.state != "planned":
-            return False
-        plan, retried = entry.plan, self._retries > before
-        entry.retried_steps = entry.retried_steps + 1 if retried else 0
+    def _mind_fragmentation(self, entry: _Entry) -> None:
+        """After its step. An allocator that keeps meeting its limit is left more room."""
+        plan, retries = entry.plan, self._retries.end()
+        entry.retried_steps = entry.retried_steps + 1 if retries else 0
         if entry.retried_steps < 2:
-            return retried
-        if self._retries - before > plan.usual_retries and plan.more_holes:
+            return
+        if retries > plan.usual_retries and plan.more_holes:
             for known in self._known.values():
                 if known.profile is plan.profile:
                     known.holes, known.entries = plan.more_holes, []
@@ -318,7 +313,6 @@ class Director:
             self._room = plan.more_room
             for known in self._known.values():
                 known.entries.clear()
-        return retried
 
     def _observe(self, shape: Shape) -> Step:
         self._take_stock()
@@ -362,6 +356,8 @@ class Director:
         return too_small(site.budget, least, f"'{name}' does not fit with all else moved away")
 
     def _on_scheduled(self, step: ScheduledStep) -> None:
+        if self._followed is not None:
+            self._mind_fragmentation(self._followed)
         if step.script.sparse and (step.deviation is not None or step.failed):
             self._wary = True
             for entry in (entry for known in self._known.values() for entry in known.entries):

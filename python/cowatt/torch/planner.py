@@ -189,11 +189,11 @@ class Planner:
             plans.append(self._plan_with(away, room))
             times_s.append(plans[-1].step_s or math.inf)
             chosen = min(range(len(plans)), key=lambda r: cost_s(r) + stalls_s(r))
-        next_s = times_s[min(chosen + 1, len(plans) - 1)]
+        next_s = cost_s(min(chosen + 1, len(plans) - 1))
         plan = plans[chosen]
         # Room for holes is of no use to a tensor that is larger.
         holes_help = profile.largest <= HOLES * self._for_activations(self.fixed(away))
-        if setting.room <= chosen < len(ROOMS) - 1 and next_s < times_s[chosen] + known_s:
+        if setting.room <= chosen < len(ROOMS) - 1 and next_s < cost_s(chosen) + known_s:
             plan.more_room = chosen + 1
             plan.more_holes = plan.more_holes if holes_help else None
         elif holes_help:

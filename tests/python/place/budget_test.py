@@ -11,8 +11,7 @@ from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 from torch.utils.checkpoint import checkpoint
 
 import cowatt
-from cowatt.torch import BudgetError, SimulatedGpu, errors, place
-from cowatt.torch.planner import Planner
+from cowatt.torch import BudgetError, SimulatedGpu, errors, place, planner
 
 
 @pytest.mark.parametrize("share", [0.75, 0.5, 0.3])
@@ -163,12 +162,11 @@ def test_a_drift_must_add_up_to_the_price_of_observing_again(sim, slow_steps, ob
 
 @pytest.mark.parametrize(("slow_steps", "observed"), [(4, 2), (6, 3)])
 def test_a_drift_must_pay_for_planning_too(sim, monkeypatch, slow_steps, observed):
-    def slowly(planner):
+    def slowly(self, plan=planner.Planner.plan):
         run.gpu.now_s += 5.5
-        return plan(planner)
+        return plan(self)
 
-    plan = Planner.plan
-    monkeypatch.setattr(Planner, "plan", slowly)
+    monkeypatch.setattr(planner.Planner, "plan", slowly)
     with sim.placed(stack(), sim.budget(stack(), 0.6)) as run:
         run.steps(plain_step, 6)
         run.steps(delayed(1), slow_steps)
@@ -183,20 +181,6 @@ def test_faster_steps_are_a_drift_too_and_the_next_takes_twice_the_evidence(sim)
         run.steps(plain_step, 7)
         run.steps(delayed(1), 7)
     assert [i for i, state in enumerate(run.states) if state == "observing"] == [0, 1, 8, 18]
-
-
-def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
-    def struggling(run):
-        run.gpu.retries += run.last.kept_bytes >= kept
-        return plain_step(run)
-
-    build = stack(depth=12)
-    with sim.placed(build, sim.budget(build, 0.6)) as run:
-        run.steps(plain_step, 5)
-        kept = run.last.kept_bytes
-        run.steps(struggling, 8)
-    assert run.last.kept_bytes < kept
-    assert run.summaries[-3].plans == run.last.plans
 
 
 def uneven_stores(sim, tick_s, **options):
@@ -224,6 +208,16 @@ def test_short_kernels_get_few_copies_even_if_the_host_should_keep_up(sim):
     plan = run.placement._director.plan
     assert plan.launching_s == pytest.approx(0, abs=plan.step_s / 1e6)
     assert len(few) < len(free) / 2
+
+
+def test_short_kernels_get_few_reruns_even_if_the_host_should_keep_up(sim):
+    build = stack(using(lambda x: torch.cat([part.sin().exp() for part in x.split(4, 1)], 1)))
+    options = {"share": 0.7, "count": 3, "link_bytes_per_s": 1e9, "sparse": True}
+    free, few = (sim.same(build, tick_s=tick_s, **options) for tick_s in (0, 2e-10))
+    plan = few.placement._director.plan
+    assert plan.launching_s == pytest.approx(0, abs=plan.step_s / 1e6)
+    assert "exp" in free.reruns
+    assert few.reruns == {"native_layer_norm", "cat"}
 
 
 def test_a_plan_for_a_slow_host_looks_at_less_while_the_allocator_has_room(sim):
@@ -268,13 +262,26 @@ def test_a_large_tensors_room_is_kept_clear_where_remapping_is_dear(
     assert (before[-1] + 2 * large <= budget) == clear
 
 
+class HalfHead(nn.Module):
+    def forward(self, x):
+        logits = x.half().repeat(1, 6)
+        return logits.float().log_softmax(1)[:, 0].mean() + logits[0, 0]
+
+
+def with_half_logits(width):
+    return stack(depth=12)(width).append(HalfHead())
+
+
+def test_logits_whose_place_is_held_need_less_room_to_spare(sim, monkeypatch):
+    monkeypatch.setattr(SimulatedGpu, "remap_s", lambda _, nbytes: nbytes * 1e-10)
+    held = sim.same(with_half_logits, budget=50 * 32 * 1024, count=3)
+    monkeypatch.setattr(planner, "spacers_for", lambda _: {})
+    unheld = sim.same(with_half_logits, budget=50 * 32 * 1024, count=3)
+    assert held.last.kept_bytes > unheld.last.kept_bytes
+
+
 @pytest.mark.parametrize("fits", [True, False], ids=["with room", "without"])
 def test_half_precision_logits_are_made_beyond_the_room_of_their_copies(sim, monkeypatch, fits):
-    class Head(nn.Module):
-        def forward(self, x):
-            logits = x.half().repeat(1, 6)
-            return logits.float().log_softmax(1)[:, 0].mean() + logits[0, 0]
-
     def allocate(gpu, nbytes, original=SimulatedGpu.allocate):
         taken.append(nbytes)
         return original(gpu, nbytes if fits or nbytes != 2 * large else gpu.capacity // 1000)
@@ -282,20 +289,9 @@ def test_half_precision_logits_are_made_beyond_the_room_of_their_copies(sim, mon
     taken, large = [], 6 * sim.rows * sim.width * 4
     monkeypatch.setattr(SimulatedGpu, "allocate", allocate)
     monkeypatch.setattr(SimulatedGpu, "remap_s", lambda _, nbytes: nbytes * 1e-9)
-    run = sim.same(lambda width: stack(depth=12)(width).append(Head()), budget=50 * 32 * 1024)
+    run = sim.same(with_half_logits, budget=50 * 32 * 1024)
     assert (run.last.state, run.last.fallbacks) == ("planned", 0)
     assert taken.count(2 * large) == run.states.count("planned")
-
-
-def test_one_step_that_meets_the_limit_from_a_clean_start_is_enough_for_more_room(sim):
-    def step(run):
-        loss = plain_step(run)
-        run.gpu.retries += run.index == 2
-        return loss
-
-    with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
-        run.steps(step, 6)
-    assert [summary.plans for summary in run.summaries[2:]] == [1, 2, 2, 2]
 
 
 def test_a_planned_backward_pass_recovers_when_memory_runs_out(rig):

@@ -1,8 +1,9 @@
 """Plans hold up when the allocator loses room to the holes between tensors."""
 
 import pytest
+import torch
 from paged import PagedGpu
-from rig import plain_step, stack
+from rig import plain_step, retrying, stack, update
 from torch import nn
 
 
@@ -51,14 +52,49 @@ def test_a_retry_or_two_are_not_borne_where_no_other_room_would_pay(sim):
     assert later == [0, 0, 0]
 
 
+def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
+    with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
+        run.steps(plain_step, 5)
+        kept = run.last.kept_bytes
+        run.steps(retrying(lambda run: run.last.kept_bytes >= kept), 8)
+    assert run.last.kept_bytes < kept
+    assert run.summaries[-3].plans == run.last.plans
+
+
+@pytest.mark.parametrize("evaluates", [False, True])
+def test_one_step_that_meets_the_limit_from_a_clean_start_is_enough_for_more_room(sim, evaluates):
+    def step(run):
+        loss = retrying(lambda run: run.index == 2)(run)
+        if evaluates:
+            with torch.no_grad():
+                run.model(run.batch(0.1))
+        return loss
+
+    with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
+        run.steps(step, 6)
+    assert [summary.plans for summary in run.summaries[2:]] == [1, 2, 2, 2]
+
+
+@pytest.mark.parametrize(("own", "blamed"), [(0, False), (2, False), (3, True)])
+def test_a_plan_is_not_blamed_for_what_happens_between_steps(sim, own, blamed):
+    def step(run):
+        loss = retrying(lambda run: own * (run.index > 2))(run)
+        run.gpu.retries += 5
+        return loss
+
+    with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
+        run.steps(step, 7)
+    assert (run.last.plans > 1) == blamed
+
+
 def test_a_plan_that_takes_turns_with_a_calm_one_is_mended_too(sim):
     def step(run):
         loss = run.model(run.batch()).square().mean()
+        run.gpu.retries += run.index in (9, 11)
         loss.backward()
         if run.index % 2:
             run.optimizer.step()
             run.optimizer.zero_grad()
-        run.gpu.retries += run.index in (9, 11)
         return loss
 
     with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
@@ -69,11 +105,10 @@ def test_a_plan_that_takes_turns_with_a_calm_one_is_mended_too(sim):
 def test_the_room_for_one_shapes_holes_is_not_taken_from_another(sim):
     def kept_of_a_smaller_batch(retries):
         def step(run):
-            run.model(run.batch(1 if run.index < 4 else 0.9)).square().mean().backward()
-            run.optimizer.step()
-            run.optimizer.zero_grad()
+            loss = run.model(run.batch(1 if run.index < 4 else 0.9)).square().mean()
             run.gpu.retries += retries * (run.index == 2)
-            return run.batch()
+            loss.backward()
+            return update(run, loss)
 
         with sim.placed(stack(), sim.budget(stack(), 0.7)) as run:
             run.steps(step, 8)
@@ -92,11 +127,9 @@ def test_the_room_for_holes_lasts_while_the_operators_are_the_same(sim, changes)
             run.model.append(nn.Identity())
         loss = run.model(run.batch()).square().mean()
         run.gpu.now_s += run.index in range(6, 9)
-        loss.backward()
-        run.optimizer.step()
-        run.optimizer.zero_grad()
         run.gpu.retries += 5 * (run.index == 2)
-        return loss
+        loss.backward()
+        return update(run, loss)
 
     with sim.placed(stack(), sim.budget(stack(), 0.7)) as run:
         run.steps(step, 11)

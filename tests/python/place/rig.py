@@ -57,6 +57,18 @@ def plain_step(run):
     return update(run, loss)
 
 
+def retrying(count):
+    """A plain step in which the allocator meets its limit `count(run)` times."""
+
+    def step(run):
+        loss = run.model(run.batch()).square().mean()
+        run.gpu.retries += count(run)
+        loss.backward()
+        return update(run, loss)
+
+    return step
+
+
 def bits(tensor):
     return (
         tensor.detach().cpu().to_dense().contiguous().view(-1).view(torch.uint8).numpy().tobytes()
