@@ -1,5 +1,6 @@
 """Decides how each step runs: untouched, observed, by a plan, or with none."""
 
+import functools
 import warnings
 from dataclasses import dataclass, field
 
@@ -33,9 +34,8 @@ class _Entry:
     # The bytes of weights, gradients and state on the GPU when its step begins.
     resident: int = 0
     steps: int = 0
-    # Its steps in a row in which the allocator met its limit. The first has a clean start, and so
-    # is evidence enough.
-    retried_steps: int = 1
+    # Whether the allocator met its limit in its latest step.
+    retried: bool = False
 
     def serves(self, base: int, has_gradients: bool) -> bool:
         stock, leeway = self.plan.stock, self.plan.leeway
@@ -80,6 +80,8 @@ class Director:
         self._room, self._remap_s_per_byte = 0, 0.0
         self._retries = Retries(self._device)
         self._followed: _Entry | None = None
+        # Whether the step that has just ended followed a plan to its end.
+        self._kept_to_plan = False
         # Further calls that belong to a step that fits.
         self._free_calls = 0
         self._untidy = False
@@ -114,6 +116,7 @@ class Director:
             return None
         self.counts.steps += 1
         repeats, self._shape = shape == self._shape, shape
+        kept_to_plan, self._kept_to_plan = self._kept_to_plan, False
         guide, growth = self._guide_for(shape) or (None, 1.0)
         if guide is None:
             return self._observe(shape)
@@ -124,8 +127,11 @@ class Director:
             return self._let_pass(guide, int(need))
         if guide.shape != shape:
             # A backward pass cannot always recover if memory runs out.
-            if repeats or shape in self._misfits or growth > (1 if trains else 1.5):
+            if shape in self._misfits or growth > (1 if trains else 1.5):
                 return self._observe(shape)
+            if repeats:
+                vouches = kept_to_plan and guide.profile.is_steady
+                return self._observe(shape, lender=guide if vouches else None)
         elif guide.watch.is_stale():
             self.link_bytes_per_s = None
             return self._observe(shape)
@@ -302,8 +308,10 @@ class Director:
     def _mind_fragmentation(self, entry: _Entry) -> None:
         """After its step. An allocator that keeps meeting its limit is left more room."""
         plan, retries = entry.plan, self._retries.end()
-        entry.retried_steps = entry.retried_steps + 1 if retries else 0
-        if entry.retried_steps < 2:
+        # The first step has a clean start, and the second has only what the plan itself left.
+        is_proof = entry.retried or entry.steps <= 2
+        entry.retried = retries > 0
+        if not (entry.retried and is_proof):
             return
         if retries > plan.usual_retries and plan.more_holes:
             for known in self._known.values():
@@ -314,16 +322,19 @@ class Director:
             for known in self._known.values():
                 known.entries.clear()
 
-    def _observe(self, shape: Shape) -> Step:
+    def _observe(self, shape: Shape, lender: _Known | None = None) -> Step:
+        """If the step before had this shape and kept to the plan of a steady `lender`, it has
+        warmed the kernels up, and one observation will do."""
         self._take_stock()
         self._site.ledger.evict(self._site.ledger.held)
         self.state, self.plan, self._shape = "observing", None, shape
         self.counts.observed += 1
         self._untidy, self.unplaced = True, 0
         known = self._known.get(shape)
-        return ObservedStep(self._site, self._on_observed, known.profile.outside if known else None)
+        on_end = functools.partial(self._on_observed, lender=lender)
+        return ObservedStep(self._site, on_end, known.profile.outside if known else None)
 
-    def _on_observed(self, step: ObservedStep) -> None:
+    def _on_observed(self, step: ObservedStep, lender: _Known | None) -> None:
         if step.failed or self._shape is None:
             return
         if step.overflowed or (step.overran and step.profile.least > self._site.capacity):
@@ -340,6 +351,8 @@ class Director:
             known.is_warm = True
             known.profile.compare(earlier.profile, take_best_times=not earlier.is_warm)
             known.holes = earlier.holes if known.profile.is_steady else 0.0
+        elif lender is not None and lender.profile.ticks == known.profile.ticks:
+            known.is_warm = known.profile.is_steady = True
         self._guide = self._known[self._shape] = known
         if len(self._known) > _MOST_SHAPES:
             del self._known[next(iter(self._known))]
@@ -364,6 +377,7 @@ class Director:
                 entry.script = self._script_for(entry.plan)
         if step.failed or self._guide is None or self._shape is None:
             return
+        self._kept_to_plan = step.deviation is None
         if step.deviation is not None:
             self.counts.fallbacks += 1
             self.deviation = step.deviation

@@ -5,7 +5,7 @@ import types
 
 import pytest
 import torch
-from rig import plain_step, stack, using
+from rig import plain_step, stack, update, using
 from torch import nn
 from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 from torch.utils.checkpoint import checkpoint
@@ -123,6 +123,22 @@ def test_the_plan_settles_within_five_steps_of_a_new_batch_size(rig, shares):
     assert run.states[8:] == ["planned"] * 3
     assert run.summaries[3].plans < run.summaries[8].plans == run.last.plans
     assert run.summaries[3].unplaced_bytes != run.last.unplaced_bytes
+
+
+@pytest.mark.parametrize(("changes", "observed"), [(False, 1), (True, 2)])
+def test_a_shape_that_has_borrowed_a_plan_is_observed_once_if_it_is_alike(rig, changes, observed):
+    def step(run):
+        nonlocal longer
+        longer = changes and run.index >= 5
+        loss = run.model(run.batch(1 if run.index < 4 else 0.9)).square().mean()
+        loss.backward()
+        return update(run, loss)
+
+    longer = False
+    build = stack(using(lambda x: x.sin().cos() if longer else x.sin()), depth=12)
+    run = rig.same(build, step, share=0.5, count=8, sparse=True)
+    assert run.states[4:] == ["planned", *["observing"] * observed, *["planned"] * (3 - observed)]
+    assert (run.last.fallbacks, run.placement._director.sparse) == (0, True)
 
 
 def test_it_plans_again_when_the_link_slows_down(sim):

@@ -62,9 +62,12 @@ def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
 
 
 @pytest.mark.parametrize("evaluates", [False, True])
-def test_one_step_that_meets_the_limit_from_a_clean_start_is_enough_for_more_room(sim, evaluates):
+@pytest.mark.parametrize(
+    ("retried", "plans"), [(2, [1, 2, 2, 2]), (3, [1, 1, 2, 2]), (4, [1, 1, 1, 1])]
+)
+def test_one_retry_calls_for_room_only_in_a_plans_first_two_steps(sim, evaluates, retried, plans):
     def step(run):
-        loss = retrying(lambda run: run.index == 2)(run)
+        loss = retrying(lambda run: run.index == retried)(run)
         if evaluates:
             with torch.no_grad():
                 run.model(run.batch(0.1))
@@ -72,7 +75,7 @@ def test_one_step_that_meets_the_limit_from_a_clean_start_is_enough_for_more_roo
 
     with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
         run.steps(step, 6)
-    assert [summary.plans for summary in run.summaries[2:]] == [1, 2, 2, 2]
+    assert [summary.plans for summary in run.summaries[2:]] == plans
 
 
 @pytest.mark.parametrize(("own", "blamed"), [(0, False), (2, False), (3, True)])
