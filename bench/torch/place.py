@@ -164,10 +164,10 @@ class Bench:
         given, matches = self.given, list[turns.Match]()
         with turns.rival_process(given.tiny) as rival:
             for name in (name for name in given.model if self.has_time()):
-                contest = turns.Contest(self.machine, rival, name)
-                for share in (share for share in given.share if self.has_time()):
-                    if match := self.tried(partial(self.match, contest, name, share)):
-                        matches.append(match)
+                if contest := self.tried(partial(turns.Contest, self.machine, rival, name)):
+                    for share in (share for share in given.share if self.has_time()):
+                        if match := self.tried(partial(self.match, contest, name, share)):
+                            matches.append(match)
                 del contest
         text, holds = _verdict("enough-blocks", [match.speed_up for match in matches])
         if any(match.result.peak > match.budget for match in matches):

@@ -111,6 +111,7 @@ class Contest:
         blocks = self._rival.submit(_Rival.prepare, budget, 0).result()
         if blocks is None:
             return None
+        job.optimizer.zero_grad()
         machine.tidy()
         with rivals.placement_of(machine, job, budget) as placement:
             rivals.settle(placement, job.step)
