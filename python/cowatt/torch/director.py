@@ -29,13 +29,12 @@ _LINK_SHARE = 0.9
 class _Entry:
     plan: Plan
     script: Script | None
+    retries: Retries
     # For a step like the one before it, in which the allocator had room to spare.
     unguarded: Script | None = None
     # The bytes of weights, gradients and state on the GPU when its step begins.
     resident: int = 0
     steps: int = 0
-    # Whether the allocator met its limit in its latest step.
-    retried: bool = False
 
     def serves(self, base: int, has_gradients: bool) -> bool:
         stock, leeway = self.plan.stock, self.plan.leeway
@@ -78,7 +77,6 @@ class Director:
         self._shape: Shape | None = None
         self._guide: _Known | None = None
         self._room, self._remap_s_per_byte = 0, 0.0
-        self._retries = Retries(self._device)
         self._followed: _Entry | None = None
         # Whether the step that has just ended followed a plan to its end.
         self._kept_to_plan = False
@@ -211,8 +209,9 @@ class Director:
         self.state, self.sparse, self._followed = "planned", entry.script.sparse, entry
         if entry.steps == 1:
             self._device.gather()
-        script, retried = entry.script, self._retries.begin(clean=entry.steps == 1)
-        if script.sparse and repeats and before is entry.plan and not retried:
+        follows_itself = repeats and before is entry.plan
+        script, retried = entry.script, entry.retries.begin(follows_itself=follows_itself)
+        if script.sparse and follows_itself and not retried:
             script = entry.unguarded = entry.unguarded or Script(
                 entry.plan, sparse=True, guarded=False
             )
@@ -250,7 +249,7 @@ class Director:
         plan = planner.plan()
         self.counts.plans += 1
         guide.watch.reset()
-        entry = _Entry(plan, self._script_for(plan))
+        entry = _Entry(plan, self._script_for(plan), Retries(self._device))
         guide.watch.planning_s = self._device.seconds(start, self._device.mark())
         guide.entries = [entry, *guide.entries[: _MOST_PLANS - 1]]
         return entry
@@ -305,13 +304,10 @@ class Director:
             plans = [entry.plan for known in self._known.values() for entry in known.entries]
             self._site.ledger.pool.trim(keep=max(map(Plan.host_bytes, plans), default=0))
 
-    def _mind_fragmentation(self, entry: _Entry) -> None:
+    def _mind_fragmentation(self, entry: _Entry, *, as_planned: bool) -> None:
         """After its step. An allocator that keeps meeting its limit is left more room."""
-        plan, retries = entry.plan, self._retries.end()
-        # The first step has a clean start, and the second has only what the plan itself left.
-        is_proof = entry.retried or entry.steps <= 2
-        entry.retried = retries > 0
-        if not (entry.retried and is_proof):
+        plan, retries = entry.plan, entry.retries.end(as_planned=as_planned)
+        if retries is None:
             return
         if retries > plan.usual_retries and plan.more_holes:
             for known in self._known.values():
@@ -369,15 +365,15 @@ class Director:
         return too_small(site.budget, least, f"'{name}' does not fit with all else moved away")
 
     def _on_scheduled(self, step: ScheduledStep) -> None:
+        self._kept_to_plan = step.deviation is None and not step.failed
         if self._followed is not None:
-            self._mind_fragmentation(self._followed)
-        if step.script.sparse and (step.deviation is not None or step.failed):
+            self._mind_fragmentation(self._followed, as_planned=self._kept_to_plan)
+        if step.script.sparse and not self._kept_to_plan:
             self._wary = True
             for entry in (entry for known in self._known.values() for entry in known.entries):
                 entry.script = self._script_for(entry.plan)
         if step.failed or self._guide is None or self._shape is None:
             return
-        self._kept_to_plan = step.deviation is None
         if step.deviation is not None:
             self.counts.fallbacks += 1
             self.deviation = step.deviation

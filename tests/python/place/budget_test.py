@@ -125,18 +125,22 @@ def test_the_plan_settles_within_five_steps_of_a_new_batch_size(rig, shares):
     assert run.summaries[3].unplaced_bytes != run.last.unplaced_bytes
 
 
-@pytest.mark.parametrize(("changes", "observed"), [(False, 1), (True, 2)])
-def test_a_shape_that_has_borrowed_a_plan_is_observed_once_if_it_is_alike(rig, changes, observed):
+@pytest.mark.parametrize(
+    ("longer_in", "observed"),
+    [([], 1), ([5, 6, 7], 2), ([0], 2)],
+    ids=["alike", "it changes", "the lender did"],
+)
+def test_a_shape_that_has_borrowed_a_plan_is_observed_once_if_alike(rig, longer_in, observed):
     def step(run):
         nonlocal longer
-        longer = changes and run.index >= 5
+        longer = run.index in longer_in
         loss = run.model(run.batch(1 if run.index < 4 else 0.9)).square().mean()
         loss.backward()
         return update(run, loss)
 
     longer = False
     build = stack(using(lambda x: x.sin().cos() if longer else x.sin()), depth=12)
-    run = rig.same(build, step, share=0.5, count=8, sparse=True)
+    run = rig.same(build, step, budget=rig.budget(stack(depth=12), 0.5), count=8, sparse=True)
     assert run.states[4:] == ["planned", *["observing"] * observed, *["planned"] * (3 - observed)]
     assert (run.last.fallbacks, run.placement._director.sparse) == (0, True)
 
@@ -176,14 +180,27 @@ def test_a_drift_must_add_up_to_the_price_of_observing_again(sim, slow_steps, ob
     assert run.last.observed_steps == observed
 
 
-@pytest.mark.parametrize(("slow_steps", "observed"), [(4, 2), (6, 3)])
-def test_a_drift_must_pay_for_planning_too(sim, monkeypatch, slow_steps, observed):
+def plan_slowly(monkeypatch, run):
     def slowly(self, plan=planner.Planner.plan):
         run.gpu.now_s += 5.5
         return plan(self)
 
     monkeypatch.setattr(planner.Planner, "plan", slowly)
+
+
+def test_two_steps_that_leave_the_plan_pay_for_any_planning(sim, monkeypatch):
     with sim.placed(stack(), sim.budget(stack(), 0.6)) as run:
+        plan_slowly(monkeypatch, run)
+        run.steps(plain_step, 4)
+        run.model[3].inner = nn.Tanh()
+        run.steps(plain_step, 3)
+    assert run.states[4:] == ["planned", "planned", "observing"]
+
+
+@pytest.mark.parametrize(("slow_steps", "observed"), [(4, 2), (6, 3)])
+def test_a_drift_must_pay_for_planning_too(sim, monkeypatch, slow_steps, observed):
+    with sim.placed(stack(), sim.budget(stack(), 0.6)) as run:
+        plan_slowly(monkeypatch, run)
         run.steps(plain_step, 6)
         run.steps(delayed(1), slow_steps)
         run.steps(plain_step, 1)

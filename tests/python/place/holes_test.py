@@ -61,33 +61,66 @@ def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
     assert run.summaries[-3].plans == run.last.plans
 
 
-@pytest.mark.parametrize("evaluates", [False, True])
-@pytest.mark.parametrize(
-    ("retried", "plans"), [(2, [1, 2, 2, 2]), (3, [1, 1, 2, 2]), (4, [1, 1, 1, 1])]
-)
-def test_one_retry_calls_for_room_only_in_a_plans_first_two_steps(sim, evaluates, retried, plans):
-    def step(run):
-        loss = retrying(lambda run: run.index == retried)(run)
-        if evaluates:
-            with torch.no_grad():
-                run.model(run.batch(0.1))
+def remedies(sim, step, count):
+    """The step from which there is more room, and that from which holes have room."""
+
+    def watched(run):
+        loss, director = step(run), run.placement._director
+        seen.append((director._room > 0, any(known.holes for known in director._known.values())))
         return loss
 
+    seen = []
     with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
-        run.steps(step, 6)
-    assert [summary.plans for summary in run.summaries[2:]] == plans
+        run.steps(watched, count)
+    return tuple(has.index(True) + 1 if any(has) else None for has in zip(*seen, strict=True))
 
 
-@pytest.mark.parametrize(("own", "blamed"), [(0, False), (2, False), (3, True)])
-def test_a_plan_is_not_blamed_for_what_happens_between_steps(sim, own, blamed):
+@pytest.mark.parametrize(("retried", "room_from"), [(2, 3), (3, 4), (4, None)])
+def test_one_retry_calls_for_room_only_in_a_plans_first_two_steps(sim, retried, room_from):
+    assert remedies(sim, retrying(lambda run: run.index == retried), 6) == (room_from, None)
+
+
+@pytest.mark.parametrize(("retried", "room_from"), [([2], 3), ([3], None), ([3, 4], 5)])
+def test_with_a_call_in_between_only_the_first_step_is_proof(sim, retried, room_from):
     def step(run):
-        loss = retrying(lambda run: own * (run.index > 2))(run)
+        loss = retrying(lambda run: run.index in retried)(run)
+        with torch.no_grad():
+            run.model(run.batch(0.1))
+        return loss
+
+    assert remedies(sim, step, 6) == (room_from, None)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_second_step_that_does_not_finish_is_no_proof(sim, fails):
+    def step(run):
+        if run.index != 3:
+            return plain_step(run)
+        loss = run.model(run.batch()).sum()
+        if fails:
+            weight = run.model[5].up.weight
+            with weight.register_hook(lambda _: 1 / 0), pytest.raises(ZeroDivisionError):
+                loss.backward()
+            run.optimizer.zero_grad()
+        run.gpu.retries += 3
+        return loss.detach()
+
+    assert remedies(sim, step, 7) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"), [(0, (None, None)), (2, (6, None)), (3, (5, None)), (5, (None, 5))]
+)
+def test_retries_between_steps_excuse_a_few_of_the_plans_own(sim, own, expected):
+    def in_the_first_plan(run):
+        return own * (run.index > 2 and run.placement.summary().plans == 1)
+
+    def step(run):
+        loss = retrying(in_the_first_plan)(run)
         run.gpu.retries += 5
         return loss
 
-    with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
-        run.steps(step, 7)
-    assert (run.last.plans > 1) == blamed
+    assert remedies(sim, step, 7) == expected
 
 
 def test_a_plan_that_takes_turns_with_a_calm_one_is_mended_too(sim):
