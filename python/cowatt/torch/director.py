@@ -77,7 +77,6 @@ class Director:
         self._shape: Shape | None = None
         self._guide: _Known | None = None
         self._room, self._remap_s_per_byte = 0, 0.0
-        self._followed: _Entry | None = None
         # Whether the step that has just ended followed a plan to its end.
         self._kept_to_plan = False
         # Further calls that belong to a step that fits.
@@ -105,7 +104,7 @@ class Director:
     def forget(self) -> None:
         self._known.clear()
         self._guides.clear()
-        self._guide = self._followed = self.plan = self.link_bytes_per_s = None
+        self._guide = self.plan = self.link_bytes_per_s = None
 
     def begin(self, shape: Shape, *, trains: bool) -> Step | None:
         """Nothing if the call should run untouched."""
@@ -206,17 +205,19 @@ class Director:
         if entry.script is None:
             self.state = "unplanned"
             return Step(self._site, lambda _: None, guide.profile.outside)
-        self.state, self.sparse, self._followed = "planned", entry.script.sparse, entry
+        self.state, self.sparse = "planned", entry.script.sparse
         if entry.steps == 1:
             self._device.gather()
         follows_itself = repeats and before is entry.plan
-        script, retried = entry.script, entry.retries.begin(follows_itself=follows_itself)
+        retried = entry.retries.begin(entry.steps, follows_itself=follows_itself)
+        script = entry.script
         if script.sparse and follows_itself and not retried:
             script = entry.unguarded = entry.unguarded or Script(
                 entry.plan, sparse=True, guarded=False
             )
         at_risk = retried or entry.steps == 1
-        return ScheduledStep(self._site, self._on_scheduled, script, at_risk=at_risk)
+        on_end = functools.partial(self._on_scheduled, entry=entry)
+        return ScheduledStep(self._site, on_end, script, at_risk=at_risk)
 
     def _ready_entry(self, guide: _Known) -> _Entry | None:
         """One for which nothing has to be looked at or moved."""
@@ -364,14 +365,13 @@ class Director:
         name = max(zip(profile.floor, (k.name for k in profile.kernels), strict=True))[1]
         return too_small(site.budget, least, f"'{name}' does not fit with all else moved away")
 
-    def _on_scheduled(self, step: ScheduledStep) -> None:
+    def _on_scheduled(self, step: ScheduledStep, entry: _Entry) -> None:
         self._kept_to_plan = step.deviation is None and not step.failed
-        if self._followed is not None:
-            self._mind_fragmentation(self._followed, as_planned=self._kept_to_plan)
+        self._mind_fragmentation(entry, as_planned=self._kept_to_plan)
         if step.script.sparse and not self._kept_to_plan:
             self._wary = True
-            for entry in (entry for known in self._known.values() for entry in known.entries):
-                entry.script = self._script_for(entry.plan)
+            for each in (each for known in self._known.values() for each in known.entries):
+                each.script = self._script_for(each.plan)
         if step.failed or self._guide is None or self._shape is None:
             return
         if step.deviation is not None:

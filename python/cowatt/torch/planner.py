@@ -179,15 +179,14 @@ class Planner:
             return at_risk * risk * stall_s
 
         def cost_s(room: int) -> float:
-            return times_s[room] + plans[room].surcharge_s
+            return (plans[room].step_s or math.inf) + plans[room].surcharge_s
 
-        plans, times_s, chosen = [tight], [tight.step_s], 0
+        plans, chosen = [tight], 0
         for room in range(1, len(ROOMS)):
             # More room makes no step faster.
             if cost_s(chosen) + stalls_s(chosen) <= cost_s(-1) + stall_s / 10:
                 break
             plans.append(self._plan_with(away, room))
-            times_s.append(plans[-1].step_s or math.inf)
             chosen = min(range(len(plans)), key=lambda r: cost_s(r) + stalls_s(r))
         next_s = cost_s(min(chosen + 1, len(plans) - 1))
         plan = plans[chosen]

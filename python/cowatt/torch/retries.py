@@ -14,18 +14,18 @@ class Retries:
     def __init__(self, device: Device) -> None:
         self._device = device
         self._at_begin = self._at_end = self._excused = 0
-        self._steps = self._in_a_row = 0
-        self._follows_itself = False
+        self._in_a_row = 0
+        self._is_first = self._is_clean_second = False
 
-    def begin(self, *, follows_itself: bool) -> bool:
-        """True if the allocator has met its limit since the plan's last step began. Before the
-        first, it has been tidied."""
-        self._steps += 1
-        self._follows_itself = follows_itself
+    def begin(self, step: int, *, follows_itself: bool) -> bool:
+        """Of the plan's step with that number, from 1. True if the allocator has met its limit
+        since the last began. Before the first, it has been tidied."""
         before, self._at_begin = self._at_begin, self._device.memory().retries
-        if self._steps == 1:
+        self._is_first = step == 1
+        if self._is_first:
             return False
         self._excused = USUAL_RETRIES if self._at_begin > self._at_end else 0
+        self._is_clean_second = step == 2 and follows_itself and not self._excused
         return self._at_begin > before
 
     def end(self, *, as_planned: bool) -> int | None:
@@ -36,6 +36,5 @@ class Retries:
         if own <= self._excused:
             return 0 if self._in_a_row >= _EXCUSED_IN_A_ROW else None
         # The first step has a clean start, and the second has only what the plan itself left.
-        is_undisturbed = self._follows_itself and as_planned and not self._excused
-        is_proof = self._steps == 1 or (self._steps == 2 and is_undisturbed)
+        is_proof = self._is_first or (self._is_clean_second and as_planned)
         return own - self._excused if is_proof or self._in_a_row >= _IN_A_ROW else None
