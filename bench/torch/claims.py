@@ -52,11 +52,11 @@ def same_losses(machine: Machine, name: str, shares: list[int], steps: int) -> C
     with _deterministic():
         job = new_job(machine, name)
         expected = [job.step() for _ in range(steps)]
-        lasting, activations = job.lasting_bytes(), activation_bytes(machine, job)
+        activations = activation_bytes(machine, job)
         for share in shares:
             del job
             job = new_job(machine, name)
-            with placement_of(machine, job, lasting + activations * share // 100) as placement:
+            with placement_of(machine, job, job.budget(activations, share)) as placement:
                 same = sum(job.step() == loss for loss in expected)
                 state = placement.summary().state
             del placement
@@ -98,7 +98,7 @@ def settling(machine: Machine, name: str) -> Claim:
     """The batch doubles, and then shrinks by a quarter. Both sizes are new and need a plan."""
     job, counts, states = new_job(machine, name), [], set()
     job.batch = full = max(job.batch, 4)
-    budget = job.lasting_bytes() + activation_bytes(machine, job) // 2
+    budget = job.budget(activation_bytes(machine, job), 50)
     job.batch = full // 2
     with placement_of(machine, job, budget) as placement:
         settle(placement, job.step)

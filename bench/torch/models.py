@@ -38,6 +38,10 @@ class Job:
         """Of parameters, gradients and AdamW's state."""
         return 4 * weight_bytes(self.model)
 
+    def budget(self, activations: int, share: int) -> int:
+        """One that leaves `share` percent of the activations' bytes."""
+        return self.lasting_bytes() + activations * share // 100
+
     @contextmanager
     def checkpointing(self, count: int) -> Iterator[None]:
         """The first blocks, whose activations would be held longest."""

@@ -128,7 +128,7 @@ class Bench:
             "compile": lambda budget, share: rivals.compiled(machine, job, budget, share / 100),
         }
         for share in self.given.share:
-            budget = job.lasting_bytes() + activations * share // 100
+            budget = job.budget(activations, share)
             for way in ("place", *self.given.rival):
                 if self.has_time():
                     machine.tidy()

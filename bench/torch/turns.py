@@ -107,7 +107,7 @@ class Contest:
     def match(self, share: int, window_s: float) -> Match | None:
         """Nothing if the rival does not fit."""
         machine, job = self._machine, self._job
-        budget = job.lasting_bytes() + self._activations * share // 100
+        budget = job.budget(self._activations, share)
         blocks = self._rival.submit(_Rival.prepare, budget, 0).result()
         if blocks is None:
             return None
