@@ -61,6 +61,12 @@ def test_it_leaves_more_room_when_the_allocator_keeps_meeting_its_limit(sim):
     assert run.summaries[-3].plans == run.last.plans
 
 
+def test_one_step_that_meets_the_limit_from_a_clean_start_is_enough_for_more_room(sim):
+    with sim.placed(stack(depth=12), sim.budget(stack(depth=12), 0.6)) as run:
+        run.steps(retrying(lambda run: run.index == 2), 6)
+    assert [summary.plans for summary in run.summaries[2:]] == [1, 2, 2, 2]
+
+
 def remedies(sim, step, count):
     """The step from which there is more room, and that from which holes have room."""
 
