@@ -86,6 +86,11 @@ def test_one_retry_calls_for_room_only_in_a_plans_first_two_steps(sim, retried, 
     assert remedies(sim, retrying(lambda run: run.index == retried), 6) == (room_from, None)
 
 
+@pytest.mark.parametrize(("retried", "room_from"), [([4, 5], 6), ([4, 6], None)])
+def test_later_retries_call_for_room_only_in_a_row(sim, retried, room_from):
+    assert remedies(sim, retrying(lambda run: run.index in retried), 8) == (room_from, None)
+
+
 @pytest.mark.parametrize(("retried", "room_from"), [([2], 3), ([3], None), ([3, 4], 5)])
 def test_with_a_call_in_between_only_the_first_step_is_proof(sim, retried, room_from):
     def step(run):
@@ -127,6 +132,17 @@ def test_retries_between_steps_excuse_a_few_of_the_plans_own(sim, own, expected)
         return loss
 
     assert remedies(sim, step, 7) == expected
+
+
+@pytest.mark.parametrize(("between", "holes_from"), [(0, 10), (1, None)])
+def test_excused_retries_never_bring_room_for_holes(sim, between, holes_from):
+    def step(run):
+        # The first three use up all other room.
+        loss = retrying(lambda run: run.index in (2, 3, 4) or run.index >= 8)(run)
+        run.gpu.retries += between * (run.index >= 7)
+        return loss
+
+    assert remedies(sim, step, 13) == (3, holes_from)
 
 
 def test_a_plan_that_takes_turns_with_a_calm_one_is_mended_too(sim):
